@@ -1,0 +1,44 @@
+import { type Event, type EventState, newStory, type Story } from "../core/event.ts";
+import type { events } from "./schema.ts";
+
+export type EventRow = Omit<typeof events.$inferSelect, "seq" | "updatedAt" | "attention">;
+
+export function routeOf({ flow, story }: Event): string {
+  let route = flow;
+  for (const { name } of story.deliveries) route += ` ${name}`;
+  return route;
+}
+
+export function destinationsOf(route: string): string[] {
+  return route.split(" ").slice(1);
+}
+
+export function attentionOf(state: EventState): EventState | null {
+  return state === "delivered" ? null : state;
+}
+
+export function toEvent(row: EventRow): Event {
+  const receivedAt = row.receivedAt.getTime();
+  const attempt = row.attempt ?? undefined;
+  return {
+    id: row.id,
+    flow: row.flow,
+    senderId: row.senderId,
+    type: row.type ?? undefined,
+    tenant: row.tenant ?? undefined,
+    receivedAt,
+    state: row.state,
+    attempt,
+    fingerprint: row.fingerprint ?? undefined,
+    sizeBytes: row.sizeBytes,
+    story: row.story ?? unsettledStory(row.route, receivedAt, attempt),
+  };
+}
+
+/** A claim stores no story, since it would be the same each time: one attempt, and no outcome yet. */
+function unsettledStory(route: string, at: number, number: number | undefined): Story {
+  const story = newStory(destinationsOf(route));
+  story.attempts.push({ at, number });
+  for (const delivery of story.deliveries) delivery.unsureSince = at;
+  return story;
+}
