@@ -27,3 +27,15 @@ export async function repeat(
     await pause(pauseMs, signal);
   }
 }
+
+/** Runs `work` on every item, at most `concurrency` at a time. */
+export async function runEach<Item>(
+  items: readonly Item[],
+  concurrency: number,
+  work: (item: Item, index: number) => Promise<void>,
+): Promise<void> {
+  const queue = items.entries();
+  await Promise.all(Array.from({ length: Math.min(concurrency, items.length) }, async () => {
+    for (const [index, item] of queue) await work(item, index);
+  }));
+}

@@ -19,7 +19,8 @@ export function errorText(error: unknown): string {
 /** A sentence that offers the nearest of `known`, or lists them all when none is near. */
 export function suggest(word: string, known: readonly string[]): string {
   if (known.length === 0) return "";
-  const nearest = closest(word.toLowerCase(), known);
-  const near = distance(word.toLowerCase(), nearest) <= Math.max(2, word.length / 3);
+  const nearest = known.find((name) => name.toLowerCase() === word.toLowerCase()) ?? closest(word, known);
+  const near =
+    distance(word.toLowerCase(), nearest.toLowerCase()) <= Math.min(4, Math.max(2, word.length / 3));
   return near ? `Did you mean "${nearest}"?` : `Use one of: ${known.join(", ")}.`;
 }

@@ -1,0 +1,79 @@
+import { ErrorCode, millis, NatsError, type StreamInfo } from "nats";
+import { grouped } from "../../core/grouped.ts";
+import { logRepeating } from "../../core/log.ts";
+import { errorText } from "../../core/text.ts";
+import type { Link, Nats } from "./nats.ts";
+import { scanStream } from "./scan.ts";
+import { streamInfo } from "./streams.ts";
+
+/** Allows for clocks that differ between hookjet and NATS. */
+const SKEW_MS = 5000;
+/** A message id this close to leaving the duplicate window is no longer trusted to it. */
+const WINDOW_MARGIN_MS = 15_000;
+const MAX_SCANNED = 1_000_000;
+const KEEP_SCAN_MS = 5000;
+
+interface Sought {
+  messageId: string;
+  since: number;
+}
+
+/** What one scan saw. A backlog is looked up in many groups, which all share it and only extend it. */
+interface Scan {
+  streamCreated: string;
+  link: Link;
+  fromMs: number;
+  lastSeq: number;
+  seen: Map<string, number>;
+}
+
+/**
+ * Finds out whether a publish that was never confirmed is in the stream, where the duplicate window can no
+ * longer tell. Resolves with its sequence number, or undefined if it is safe, or the best we can do, to send it.
+ */
+export function messageFinder(nats: Nats, stream: string): (sought: Sought) => Promise<number | undefined> {
+  let scan: Scan | undefined;
+  let forget: ReturnType<typeof setTimeout> | undefined;
+
+  async function extend(link: Link, info: StreamInfo, fromMs: number): Promise<Scan> {
+    const { created, state } = info;
+    const usable = scan?.link === link && scan.streamCreated === created && scan.fromMs <= fromMs &&
+      scan.lastSeq <= state.last_seq;
+    const next: Scan = usable ? scan! : { streamCreated: created, link, fromMs, lastSeq: 0, seen: new Map() };
+    scan = undefined;
+    const from = usable ? { seq: next.lastSeq + 1 } : { timeMs: fromMs };
+    for await (const { messageId, seq } of scanStream(link, info, from)) {
+      if (next.seen.size >= MAX_SCANNED) {
+        logRepeating("scan limit", "warn", "stopped looking for unconfirmed messages at the limit", {
+          stream,
+        });
+        break;
+      }
+      next.seen.set(messageId, seq);
+    }
+    next.lastSeq = state.last_seq;
+    clearTimeout(forget);
+    forget = setTimeout(() => scan = undefined, KEEP_SCAN_MS);
+    forget.unref();
+    return scan = next;
+  }
+
+  return grouped(async (group: Sought[]): Promise<(number | undefined)[]> => {
+    const { link } = nats;
+    if (!link) throw new Error("NATS is unreachable");
+    try {
+      const info = await streamInfo(link.manager, stream);
+      const oldest = group.reduce((time, { since }) => Math.min(time, since), Infinity);
+      if (!info || Date.now() - oldest + WINDOW_MARGIN_MS < millis(info.config.duplicate_window)) return [];
+      const { seen } = await extend(link, info, oldest - SKEW_MS);
+      return group.map(({ messageId }) => seen.get(messageId));
+    } catch (error) {
+      // Waiting would not help, and a possible repeat is better than an event that is never sent.
+      const forbidden = error instanceof NatsError &&
+        (error.code === ErrorCode.PermissionsViolation || error.api_error?.code === 400);
+      if (!forbidden) throw error;
+      logRepeating("scan refused", "warn", "may not search the stream", { stream, error: errorText(error) });
+      return [];
+    }
+  });
+}
