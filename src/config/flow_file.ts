@@ -1,0 +1,113 @@
+import { readFileSync } from "node:fs";
+import { dirname, resolve } from "node:path";
+import * as v from "valibot";
+import { type Document, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument } from "yaml";
+import { type Environment, secretReader } from "../core/secret.ts";
+import { errorText } from "../core/text.ts";
+import type { Brokers } from "../destinations/brokers.ts";
+import { buildFlow, type Flow } from "./flow.ts";
+import { flowSchema } from "./flow_schema.ts";
+import { loadPayloadSchema, type PayloadCheck } from "./payload_schema.ts";
+import { defaultMessage, type Finding, findingsOf, type KeyPath, keysIn, type Problem } from "./problems.ts";
+import { flowErrors, flowFindings } from "./rules.ts";
+
+export interface FlowFile {
+  /** Undefined if there is an error among the problems. */
+  flow?: Flow;
+  problems: Problem[];
+}
+
+const YAML_MESSAGES: Record<string, string> = {
+  MULTIPLE_DOCS: "a file holds one flow. Put what follows --- in a file of its own",
+  TAB_AS_INDENT: "YAML does not allow tabs for indentation. Use spaces",
+  DUPLICATE_KEY: "this key is given twice. Remove one",
+};
+
+/** Reads one flow, with everything that is wrong with it. */
+export async function loadFlowFile(
+  file: string,
+  name: string,
+  env: Environment,
+  brokers: Brokers,
+): Promise<FlowFile> {
+  const lines = new LineCounter();
+  let document: Document;
+  let data: unknown;
+  try {
+    document = parseDocument(readText(file), { lineCounter: lines, prettyErrors: false, merge: true });
+    data = document.errors.length > 0 ? undefined : document.toJS();
+  } catch (error) {
+    return { problems: [{ file, severity: "error", message: errorText(error) }] };
+  }
+  if (document.errors.length > 0) {
+    return {
+      problems: document.errors.map(({ pos, code, message }) => ({
+        file,
+        line: lines.linePos(pos[0]).line,
+        severity: "error",
+        message: YAML_MESSAGES[code] ?? `not valid YAML: ${message}`,
+      })),
+    };
+  }
+
+  const { flow, findings } = await interpret(data, name, dirname(file), env, brokers);
+  const problems = findings.map(({ path, severity = "error", ...rest }): Problem => (
+    { file, line: lines.linePos(offsetOf(document, path)).line, severity, ...rest }
+  )).sort((a, b) => a.line! - b.line!);
+  return { flow: problems.some(({ severity }) => severity === "error") ? undefined : flow, problems };
+}
+
+function readText(file: string): string {
+  const bytes = readFileSync(file);
+  try {
+    return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
+  } catch {
+    throw new Error("the file is not UTF-8. Save it as UTF-8");
+  }
+}
+
+async function interpret(
+  data: unknown,
+  name: string,
+  directory: string,
+  env: Environment,
+  brokers: Brokers,
+): Promise<{ flow?: Flow; findings: Finding[] }> {
+  if (data === null) {
+    return { findings: [{ path: [], message: "the file is empty. A flow needs `source` and `deliver`" }] };
+  }
+  const result = v.safeParse(flowSchema, data, { message: defaultMessage, abortPipeEarly: true });
+  if (!result.success) return { findings: findingsOf(result.issues, (path) => keysIn(flowSchema, path)) };
+
+  const config = result.output;
+  const findings = flowErrors(config);
+  let checkPayload: PayloadCheck | undefined;
+  try {
+    if (config.schema) checkPayload = await loadPayloadSchema(resolve(directory, config.schema));
+  } catch (error) {
+    findings.push({
+      path: ["schema"],
+      message: `cannot use the schema ${config.schema}: ${errorText(error).split("\n")[0]}`,
+    });
+  }
+  if (findings.length > 0) return { findings };
+
+  const flow = buildFlow(name, config, { brokers, readSecrets: secretReader(env, directory) }, checkPayload);
+  return { flow, findings: flowFindings(flow) };
+}
+
+/** Where the deepest key on `path` that the file has begins. */
+function offsetOf(document: Document, path: KeyPath): number {
+  let node: unknown = document.contents;
+  let offset = document.contents?.range?.[0] ?? 0;
+  for (const key of path) {
+    const pair = isMap(node)
+      ? node.items.find((item) => isScalar(item.key) && String(item.key.value) === key)
+      : undefined;
+    const start: unknown = isSeq(node) ? node.items[Number(key)] : pair?.key;
+    if (!isNode(start)) break;
+    offset = start.range?.[0] ?? offset;
+    node = pair ? pair.value : start;
+  }
+  return offset;
+}
