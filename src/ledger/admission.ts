@@ -16,7 +16,7 @@ export interface Arrival {
 export function admission(known: Event, kept: boolean, arrival: Arrival): Admission {
   const { state, story } = known;
   if (state === "erased") return "duplicate";
-  if (story.rejection && story.deliveries.length === 0 && state !== "filtered") {
+  if (story.deliveries.length === 0 && state !== "filtered") {
     // A person who closed the rejected record is not overridden by a resend of the same request.
     return state === "rejected" || differs(known, arrival) ? "replace" : "duplicate";
   }
