@@ -1,0 +1,155 @@
+import type { Instance } from "../admin/instance.ts";
+import type { Flow } from "../config/flow.ts";
+import { byDeadline } from "../core/deadlines.ts";
+import { MAX_HEADER_LENGTH, REPLY_TIMEOUT_MS } from "../core/limits.ts";
+import { pause } from "../core/loop.ts";
+import type { Outcome, Verdict } from "../core/outcomes.ts";
+import { admit } from "../dispatch/admit.ts";
+import { type Arrival, LEDGER_ERROR } from "../dispatch/arrival.ts";
+import { reject } from "../dispatch/reject.ts";
+import type { Incoming, Reading } from "../senders/sender.ts";
+import { admitBatch } from "./batch.ts";
+import { BodyBuffer, type Lease } from "./body.ts";
+import { quotaChecker } from "./quota.ts";
+
+/** Of the time that the sender allows: when it must be answered, and when destinations must be done. */
+const REPLY_SHARE = 0.95;
+const SEND_SHARE = 0.8;
+
+/** What a sender that never retries waits out, for as long as it has time. */
+const PASSING: readonly Outcome[] = ["busy", "starting", "ledger_error", "in_flight"];
+const PATIENCE_STEP_MS = 50;
+const MAX_PATIENT = 2048;
+
+const STARTING: Verdict = {
+  outcome: "starting",
+  message: "hookjet is waiting for Postgres. Send the event again.",
+};
+const DRAINING: Verdict = {
+  outcome: "busy",
+  message: "This instance is shutting down. Send the event again.",
+};
+const AT_LIMIT: Verdict = {
+  outcome: "busy",
+  message: "HOOKJET_MAX_CONCURRENT is reached. Send the event again.",
+};
+
+const TRACEPARENT = /^[\da-f]{2}-[\da-f]{32}-[\da-f]{16}-[\da-f]{2}$/;
+
+export interface Received {
+  verdict: Verdict;
+  /** The body, if the request was verified. */
+  verified?: Uint8Array;
+}
+
+/** Takes a request for a flow to its verdict: signature first, then parsing, identity, quota and admission. */
+export function receiver(instance: Instance): (request: Request, flow: Flow) => Promise<Received> {
+  const { engine, requests } = instance;
+  const buffer = new BodyBuffer();
+  const checkQuota = quotaChecker(engine.ledger);
+  let patient = 0;
+
+  async function waitOut<T extends object>(step: () => T | Promise<T>, until: number): Promise<T> {
+    while (true) {
+      const result = await step();
+      const passing = "outcome" in result && PASSING.includes(result.outcome as Outcome) &&
+        result !== DRAINING;
+      if (!passing || patient >= MAX_PATIENT || performance.now() + PATIENCE_STEP_MS >= until) return result;
+      patient++;
+      await pause(PATIENCE_STEP_MS);
+      patient--;
+    }
+  }
+
+  function handleVerified(flow: Flow, incoming: Incoming, at: number): Verdict | Promise<Verdict> {
+    const { sender } = flow;
+    const contents = sender.read(incoming);
+    if (contents.kind === "handshake") return { outcome: "handshake", fixed: contents.reply };
+    if (contents.kind === "too_large") return { outcome: "too_large", message: contents.message };
+
+    const now = performance.now();
+    const allowedMs = allowedMsFor(flow);
+    const { headers, overlong } = keepHeaders(flow, incoming);
+    const arrival: Arrival = {
+      at,
+      attempt: sender.attempt(incoming.headers),
+      headers,
+      deadline: now + allowedMs * SEND_SHARE,
+    };
+    const first: Reading | undefined = contents.kind === "single" ? contents.event : contents.children[0];
+    let quotaDue = flow.config.quota !== undefined && first !== undefined &&
+      !(contents.kind === "single" && first.refusal);
+
+    const step = async (): Promise<Verdict> => {
+      if (instance.phase === "starting") return STARTING;
+      if (instance.phase === "draining") return DRAINING;
+      if (!requests.tryTake()) return AT_LIMIT;
+      try {
+        if (quotaDue) {
+          const refusal = await checkQuota(flow, first!.view);
+          if (refusal) return refusal;
+          quotaDue = false;
+        }
+        if (overlong) {
+          const whole = contents.kind === "single"
+            ? contents.event
+            : { view: { ...incoming, value: undefined } };
+          const message = `The header ${overlong} is over the limit of ${MAX_HEADER_LENGTH} characters.`;
+          return await reject(engine, flow, whole, arrival, { cause: "invalid_payload", message });
+        }
+        return await (contents.kind === "single"
+          ? admit(engine, flow, contents.event, arrival)
+          : admitBatch(engine, flow, contents.children, arrival));
+      } finally {
+        requests.give();
+      }
+    };
+    const handled = sender.retries ? step() : waitOut(step, arrival.deadline);
+    return byDeadline(handled, now + allowedMs * REPLY_SHARE, () => LEDGER_ERROR);
+  }
+
+  return async function receive(request: Request, flow: Flow): Promise<Received> {
+    const { sender } = flow;
+    const { method, url, headers } = request;
+    if (!sender.methods.includes(method)) {
+      const greeting = sender.greet({ method, url, headers });
+      if (greeting) {
+        return { verdict: "outcome" in greeting ? greeting : { outcome: "handshake", fixed: greeting } };
+      }
+      return { verdict: { outcome: "bad_method", message: `Use ${sender.methods.join(" or ")}.` } };
+    }
+
+    let lease: Lease | Verdict = buffer.reserve(request);
+    if ("outcome" in lease && !sender.retries) {
+      lease = await waitOut(() => buffer.reserve(request), performance.now() + allowedMsFor(flow) / 2);
+    }
+    if ("outcome" in lease) return { verdict: lease };
+    try {
+      const body = await buffer.read(request, lease);
+      if (!(body instanceof Uint8Array)) return { verdict: body };
+      const incoming: Incoming = { method, url, headers, body };
+      const at = Date.now();
+      const refusal = sender.verify(incoming, at);
+      if (refusal) return { verdict: sender.checkContent(headers) ?? refusal };
+      return { verdict: await handleVerified(flow, incoming, at), verified: body };
+    } finally {
+      buffer.release(lease);
+    }
+  };
+}
+
+function allowedMsFor({ sender }: Flow): number {
+  return Math.min(REPLY_TIMEOUT_MS, sender.timeoutMs ?? Infinity);
+}
+
+function keepHeaders(flow: Flow, incoming: Incoming): { headers: Arrival["headers"]; overlong?: string } {
+  const headers: Arrival["headers"] = {};
+  let overlong: string | undefined;
+  for (const name of flow.keptHeaders) {
+    const value = incoming.headers.get(name);
+    if (value === null || (name === "traceparent" && !TRACEPARENT.test(value))) continue;
+    if (value.length > MAX_HEADER_LENGTH) overlong = name;
+    else headers[name] = value;
+  }
+  return { headers, overlong };
+}
