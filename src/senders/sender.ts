@@ -23,6 +23,8 @@ export interface View {
   body: Uint8Array<ArrayBuffer>;
   /** The parsed JSON or form; undefined for a raw or malformed body. */
   value: unknown;
+  /** The JSON text that `value` came from, which still has every digit of its numbers. */
+  json?: string;
 }
 
 export interface Identity {
