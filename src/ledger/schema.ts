@@ -11,6 +11,7 @@ import {
   timestamp,
   uuid,
 } from "drizzle-orm/pg-core";
+import type { ActionKind } from "../core/action.ts";
 import type { EventState, Story } from "../core/event.ts";
 import type { Outcome } from "../core/outcomes.ts";
 
@@ -111,3 +112,27 @@ export const inspections = hookjet.table("inspections", {
   status: integer().notNull(),
   reply: text().notNull(),
 }, (table) => [index("inspections_flow").on(table.flow, table.id)]);
+
+/** Who did what to which event. A row is written before its action, and outlives its event's body. */
+export const actions = hookjet.table("actions", {
+  id: bigint({ mode: "number" }).primaryKey().generatedAlwaysAsIdentity(),
+  at: timestamp(ZONED).notNull().defaultNow(),
+  eventId: uuid("event_id"),
+  flow: text().notNull(),
+  actor: text().notNull(),
+  kind: text().$type<ActionKind>().notNull(),
+  /** The destinations that it touched, joined by spaces. */
+  destinations: text(),
+  note: text(),
+}, (table) => [index("actions_event").on(table.eventId)]);
+
+/** An operator's requests that came with an idempotency key. */
+export const operations = hookjet.table("operations", {
+  actor: text().notNull(),
+  key: text().notNull(),
+  requestHash: text("request_hash").notNull(),
+  startedAt: timestamp("started_at", ZONED).notNull(),
+  /** Renewed while it runs. Once this has passed with no result, the same request may take over. */
+  leaseEnd: timestamp("lease_end", ZONED).notNull(),
+  result: json(),
+}, (table) => [primaryKey({ columns: [table.actor, table.key] })]);

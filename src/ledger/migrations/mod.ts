@@ -1,5 +1,6 @@
 import ledger from "./0000_ledger.sql" with { type: "text" };
 import storage from "./0001_storage.sql" with { type: "text" };
+import recovery from "./0002_recovery.sql" with { type: "text" };
 
 export interface Migration {
   name: string;
@@ -15,4 +16,5 @@ export interface Migration {
 export const MIGRATIONS: readonly Migration[] = [
   { name: "ledger", text: ledger, oldestReader: 1 },
   { name: "storage", text: storage, oldestReader: 1 },
+  { name: "recovery", text: recovery, oldestReader: 1 },
 ];
