@@ -7,6 +7,7 @@ import { eventually } from "./eventually.ts";
 import { hookdeck, type HookdeckOptions, SECRET } from "./hookdeck.ts";
 import { type NatsServer, startNats } from "./nats.ts";
 import { createDatabase } from "./postgres.ts";
+import { startProxy, type TcpProxy } from "./proxy.ts";
 import { ROOT, tempFolder } from "./scratch.ts";
 import { Server } from "./server.ts";
 
@@ -178,7 +179,25 @@ export async function createGateway(options: GatewayOptions = {}): Promise<Gatew
 }
 
 export async function startGateway(options: GatewayOptions = {}): Promise<Gateway> {
-  const gateway = await createGateway(options);
+  return startOrDispose(await createGateway(options));
+}
+
+/** A gateway that reaches one of its two servers through `proxy`. `another()` of it connects directly. */
+export async function startProxiedGateway(
+  server: "nats" | "postgres",
+  options: GatewayOptions = {},
+): Promise<Gateway & { proxy: TcpProxy }> {
+  await using owned = new AsyncDisposableStack();
+  const nats = options.nats ?? owned.use(await startNats());
+  const database = options.database ?? owned.use(await createDatabase());
+  const proxy = owned.use(await startProxy(server === "nats" ? nats : database));
+  const gateway = new Gateway({ ...options, database, nats }, owned.move());
+  if (server === "nats") gateway.env.NATS_URL = `nats://127.0.0.1:${proxy.port}`;
+  else gateway.env.DATABASE_URL = database.urlThrough(proxy);
+  return Object.assign(await startOrDispose(gateway), { proxy });
+}
+
+function startOrDispose(gateway: Gateway): Promise<Gateway> {
   return gateway.start().catch(async (error) => {
     await gateway[Symbol.asyncDispose]();
     throw error;

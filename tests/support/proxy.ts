@@ -16,6 +16,8 @@ export class TcpProxy implements AsyncDisposable {
   delayMs = 0;
   /** What the proxy has swallowed, as Latin-1, so that a test can wait for a message to be lost. */
   dropped = "";
+  /** How many it has been asked for, refused ones included. */
+  connectionCount = 0;
   readonly #sockets = new Set<Socket>();
   readonly #server = createServer({ noDelay: true }, (client) => this.#accept(client));
   readonly #targetPort: number;
@@ -47,6 +49,7 @@ export class TcpProxy implements AsyncDisposable {
   }
 
   #accept(client: Socket): void {
+    this.connectionCount++;
     if (this.mode === "refuse") return void client.destroy();
     const server = connect({ host: "127.0.0.1", port: this.#targetPort, noDelay: true });
     this.#forward(client, server, () => this.mode === "silent");
