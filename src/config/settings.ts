@@ -32,7 +32,7 @@ const flag = v.pipe(
   v.string(),
   v.toLowerCase(),
   v.picklist(["true", "false"], "expected true or false"),
-  v.transform((text: string): boolean => text === "true"),
+  v.transform((text: "true" | "false"): boolean => text === "true"),
 );
 
 function whole(max: number): v.GenericSchema<string, number> {
