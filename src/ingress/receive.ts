@@ -61,7 +61,12 @@ export function receiver(instance: Instance): (request: Request, flow: Flow) => 
     }
   }
 
-  function handleVerified(flow: Flow, incoming: Incoming, at: number): Verdict | Promise<Verdict> {
+  function handleVerified(
+    flow: Flow,
+    incoming: Incoming,
+    at: number,
+    late: boolean,
+  ): Verdict | Promise<Verdict> {
     const { sender } = flow;
     const contents = sender.read(incoming);
     if (contents.kind === "handshake") return { outcome: "handshake", fixed: contents.reply };
@@ -82,7 +87,7 @@ export function receiver(instance: Instance): (request: Request, flow: Flow) => 
 
     const step = async (): Promise<Verdict> => {
       if (instance.phase === "starting") return STARTING;
-      if (instance.phase === "draining") return DRAINING;
+      if (late) return DRAINING;
       if (!requests.tryTake()) return AT_LIMIT;
       try {
         if (quotaDue) {
@@ -119,6 +124,8 @@ export function receiver(instance: Instance): (request: Request, flow: Flow) => 
       return { verdict: { outcome: "bad_method", message: `Use ${sender.methods.join(" or ")}.` } };
     }
 
+    // Decided now, so that a drain finishes a request whose body was still arriving when it began.
+    const late = instance.phase === "draining";
     let lease: Lease | Verdict = buffer.reserve(request);
     if ("outcome" in lease && !sender.retries) {
       lease = await waitOut(() => buffer.reserve(request), performance.now() + allowedMsFor(flow) / 2);
@@ -131,7 +138,7 @@ export function receiver(instance: Instance): (request: Request, flow: Flow) => 
       const at = Date.now();
       const refusal = sender.verify(incoming, at);
       if (refusal) return { verdict: sender.checkContent(headers) ?? refusal };
-      return { verdict: await handleVerified(flow, incoming, at), verified: body };
+      return { verdict: await handleVerified(flow, incoming, at, late), verified: body };
     } finally {
       buffer.release(lease);
     }
