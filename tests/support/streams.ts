@@ -1,4 +1,5 @@
 import type { JetStreamManager } from "@nats-io/jetstream";
+import { eventually } from "./eventually.ts";
 
 export interface StoredMessage {
   seq: number;
@@ -14,7 +15,8 @@ const BATCH = 1000;
 /** Reads what the stream holds now, as a consumer would, without keeping it all in memory. */
 export async function* readStream(manager: JetStreamManager, stream: string): AsyncGenerator<StoredMessage> {
   if ((await manager.streams.info(stream)).state.messages === 0) return;
-  const consumer = await manager.jetstream().consumers.get(stream);
+  // A cluster may place the consumer on a node that is down, and then never answers.
+  const consumer = await eventually(() => manager.jetstream().consumers.get(stream), { timeoutMs: 60_000 });
   for await (const { seq, subject, headers, data, info } of await consumer.consume({ max_messages: BATCH })) {
     yield {
       seq,
