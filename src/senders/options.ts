@@ -14,8 +14,9 @@ const URL_HINT = "expected the URL that the provider calls, such as https://exam
 function option<Schema extends v.GenericSchema>(
   schema: Schema,
   description: string,
-): v.OptionalSchema<v.GenericSchema<v.InferInput<Schema>, v.InferOutput<Schema>>, undefined> {
-  return v.optional(v.pipe(schema, v.description(description)));
+): v.OptionalSchema<Schema, undefined> {
+  // Outside the optional, since a JSON Schema of the input leaves out whatever follows a transform.
+  return v.pipe(v.optional(schema), v.description(description));
 }
 
 function oneOf<const Choices extends readonly string[]>(

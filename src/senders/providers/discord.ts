@@ -30,8 +30,9 @@ export const discord: Provider = {
     // Type 1 is a ping among interactions, but a real event among events.
     return type === 1 && valueAt(value, ["event"]) === undefined ? jsonReply({ type: 1 }) : undefined;
   },
-  sample: ({ id, type = "APPLICATION_AUTHORIZED", nowMs }) => ({
-    body: { version: 1, type: 1, event: { type, timestamp: new Date(nowMs).toISOString(), data: { id } } },
+  // A fixed time, so that the same id makes the same bytes and so the same event.
+  sample: ({ id, type = "APPLICATION_AUTHORIZED" }) => ({
+    body: { version: 1, type: 1, event: { type, timestamp: "2025-01-01T00:00:00.000000", data: { id } } },
   }),
   guide: {
     secretLabel: "public key",
