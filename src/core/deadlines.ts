@@ -3,7 +3,7 @@ const TICK_MS = 50;
 export interface Deadline {
   /** On the clock of `performance.now()`. */
   readonly at: number;
-  readonly expire: () => void;
+  expire: (() => void) | undefined;
 }
 
 // One coarse timer serves every deadline, since a timer per request costs more than the request's own rules.
@@ -21,6 +21,8 @@ export function setDeadline(at: number, expire: () => void): Deadline {
 
 export function clearDeadline(deadline: Deadline): void {
   pending.delete(deadline);
+  // V8 keeps a Set's outgrown tables until a full collection. They must not keep whole requests with them.
+  deadline.expire = undefined;
 }
 
 /** Settles as `work` does, or with `late()` at the deadline. The work itself goes on. */
@@ -41,8 +43,9 @@ function tick(): void {
   const now = performance.now();
   for (const deadline of pending) {
     if (deadline.at > now) continue;
-    pending.delete(deadline);
-    deadline.expire();
+    const { expire } = deadline;
+    clearDeadline(deadline);
+    expire!();
   }
   ticking = pending.size > 0;
   if (ticking) setTimeout(tick, TICK_MS);
