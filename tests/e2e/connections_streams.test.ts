@@ -102,6 +102,21 @@ Deno.test("a plain subscriber that hears the publish is no substitute for the st
   assert.ok(subscription.getReceived() > 0);
 });
 
+Deno.test("an acknowledgement with sequence 0, as a cluster can give, is not a receipt", async () => {
+  await using gateway = await startGateway({ flows: NO_CREATE });
+  const connection = await gateway.nats.connection();
+  const ack = JSON.stringify({ stream: "WEBHOOKS", seq: 0, duplicate: true });
+  const impostor = connection.subscribe("webhooks.>", {
+    callback: (_error, message) => message.respond(ack),
+  });
+  await connection.flush();
+  assertReply(await gateway.deliver({ id: "evt_1" }), 503, "publish_error");
+
+  impostor.unsubscribe();
+  await (await gateway.nats.manager()).streams.add({ name: "WEBHOOKS", subjects: ["webhooks.>"] });
+  await assertNothingLostOrRepeated(gateway, ["evt_1"]);
+});
+
 Deno.test("a subject that belongs to another stream is a 503, and that stream gets nothing", async () => {
   await using nats = await natsWithStream({ name: "OTHER" });
   await using gateway = await startGateway({ nats, flows: NO_CREATE });

@@ -118,3 +118,24 @@ Deno.test("a run that has lost its lock cannot overwrite the run that took over"
   assert.equal((await other.show("evt_1")).state, "delivered");
   await assertStreamHolds(other, ["evt_1"]);
 });
+
+Deno.test("a backlog larger than Postgres's lock table drains without filling it", async () => {
+  const lockTableSize = 6400;
+  await using gateway = await startGateway();
+  await gateway.nats.stop();
+  const ids = Array.from({ length: lockTableSize + 600 }, (_, i) => `evt_${i}`);
+  const unsent = ids.values();
+  await Promise.all(Array.from({ length: 100 }, async () => {
+    for (const id of unsent) assertReply(await gateway.deliver({ id }), 503, "publish_error");
+  }));
+
+  await gateway.nats.start();
+  let mostLocks = 0;
+  await eventually(async () => {
+    const [{ locks }] = await gateway.database.sql`select count(*)::int as locks from pg_locks`;
+    mostLocks = Math.max(mostLocks, locks);
+    return await gateway.database.count("backlog") === 0;
+  }, { timeoutMs: 90_000 });
+  assert.ok(mostLocks < lockTableSize / 2, `${mostLocks} locks were held at once`);
+  await assertNothingLostOrRepeated(gateway, ids);
+});

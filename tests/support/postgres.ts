@@ -65,11 +65,12 @@ export class Postgres extends Server {
   override async start(): Promise<this> {
     if (!existsSync(this.#data)) {
       const password = giveToServer(writeFile(join(this.#folder, "password"), crypto.randomUUID()));
+      // On SIGTERM, initdb removes what it has half made.
       await mustRun([
         postgresProgram("initdb"),
         ...["--pgdata", this.#data, "--username", this.user, "--pwfile", password, "--auth", "scram-sha-256"],
         ...["--encoding", "UTF8", "--no-locale", "--no-sync"],
-      ], { user: SERVER_USER });
+      ], { user: SERVER_USER, killSignal: "SIGTERM" });
     }
     if (this.#options.hba) writeFile(join(this.#data, "pg_hba.conf"), this.#options.hba);
     return await super.start();
