@@ -1,7 +1,10 @@
 import { Hono } from "hono";
+import { gaugeReader } from "./gauges.ts";
 import { healthRoutes } from "./health.ts";
 import type { Instance } from "./instance.ts";
+import { metricsRoutes } from "./metrics.ts";
 
 export function adminApp(instance: Instance): Hono {
-  return new Hono().route("/", healthRoutes(instance));
+  const readGauges = gaugeReader(instance);
+  return new Hono().route("/", healthRoutes(instance)).route("/", metricsRoutes(instance, readGauges));
 }

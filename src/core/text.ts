@@ -24,3 +24,9 @@ export function suggest(word: string, known: readonly string[]): string {
     distance(word.toLowerCase(), nearest.toLowerCase()) <= Math.min(4, Math.max(2, word.length / 3));
   return near ? `Did you mean "${nearest}"?` : `Use one of: ${known.join(", ")}.`;
 }
+
+/** A size for people to read: 1536 is `1.5 KiB`. */
+export function formatBytes(bytes: number): string {
+  const power = Math.min(3, Math.floor(Math.log2(Math.max(1, bytes)) / 10));
+  return `${Number((bytes / 1024 ** power).toFixed(1))} ${["B", "KiB", "MiB", "GiB"][power]}`;
+}

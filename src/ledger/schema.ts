@@ -11,6 +11,7 @@ import {
   timestamp,
   uuid,
 } from "drizzle-orm/pg-core";
+import type { Scope } from "../core/access.ts";
 import type { ActionKind } from "../core/action.ts";
 import type { EventState, Story } from "../core/event.ts";
 import type { Outcome } from "../core/outcomes.ts";
@@ -136,3 +137,31 @@ export const operations = hookjet.table("operations", {
   leaseEnd: timestamp("lease_end", ZONED).notNull(),
   result: json(),
 }, (table) => [primaryKey({ columns: [table.actor, table.key] })]);
+
+/** Tokens for the API and the console. Revoking one deletes its row. */
+export const tokens = hookjet.table("tokens", {
+  name: text().primaryKey(),
+  /** SHA-256 of the token, which is random enough to need no salt and no slow hash. */
+  hash: text().notNull().unique(),
+  scopes: json().$type<Scope[]>().notNull(),
+  flows: json().$type<string[]>(),
+  createdAt: timestamp("created_at", ZONED).notNull().defaultNow(),
+  expiresAt: timestamp("expires_at", ZONED),
+});
+
+/** Browsers that are signed in to the console, so that a cookie never holds the token itself. */
+export const signIns = hookjet.table("sign_ins", {
+  hash: text().primaryKey(),
+  token: text().notNull().references(() => tokens.name, { onDelete: "cascade" }),
+  expiresAt: timestamp("expires_at", ZONED).notNull(),
+});
+
+/** Counts for the console's chart, to which every instance adds. */
+export const traffic = hookjet.table("traffic", {
+  minute: timestamp(ZONED).notNull(),
+  flow: text().notNull(),
+  accepted: integer().notNull(),
+  refused: integer().notNull(),
+  failed: integer().notNull(),
+  failedTries: integer("failed_tries").notNull(),
+}, (table) => [primaryKey({ columns: [table.minute, table.flow] })]);

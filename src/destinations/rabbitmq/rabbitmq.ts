@@ -50,6 +50,11 @@ export class RabbitMq implements Destination {
     await this.#rabbit?.open();
   }
 
+  /** Connects, and says what stands in the way of publishing, if anything does. */
+  async probe(): Promise<string | undefined> {
+    return await this.#rabbit?.open() ? undefined : this.#rabbit?.problem ?? "its URL is not available";
+  }
+
   send(message: Message, callerDeadline: number): Promise<SendResult> {
     const rabbit = this.#rabbit;
     if (!rabbit) {

@@ -1,6 +1,7 @@
 import ledger from "./0000_ledger.sql" with { type: "text" };
 import storage from "./0001_storage.sql" with { type: "text" };
 import recovery from "./0002_recovery.sql" with { type: "text" };
+import admin from "./0003_admin.sql" with { type: "text" };
 
 export interface Migration {
   name: string;
@@ -17,4 +18,5 @@ export const MIGRATIONS: readonly Migration[] = [
   { name: "ledger", text: ledger, oldestReader: 1 },
   { name: "storage", text: storage, oldestReader: 1 },
   { name: "recovery", text: recovery, oldestReader: 1 },
+  { name: "admin", text: admin, oldestReader: 1 },
 ];
