@@ -4,6 +4,7 @@ import { isSuccess, OUTCOMES, type Verdict } from "../core/outcomes.ts";
 import { admit } from "../dispatch/admit.ts";
 import type { Arrival } from "../dispatch/arrival.ts";
 import type { Engine } from "../dispatch/engine.ts";
+import { INDEX_HEADER } from "../senders/identity.ts";
 import type { Reading } from "../senders/sender.ts";
 
 /** How many children of one request are locked at once. A whole batch would overflow Postgres's lock table. */
@@ -17,7 +18,6 @@ export async function admitBatch(
   parent: Arrival,
 ): Promise<Verdict> {
   const mode = flow.config.batch ? flow.config.batch.mode : "dedicated";
-  const arrival: Arrival = { ...parent, batch: mode };
   const waitedFor = mode === "shared" ? [] : [...flow.targets.values()].filter(({ async }) => !async);
   const concurrency = Math.min(
     MAX_CHILDREN_AT_ONCE,
@@ -29,6 +29,8 @@ export async function admitBatch(
   const verdicts: Verdict[] = [];
   await runEach([...byKey.values()], concurrency, async (copies) => {
     for (const child of copies) {
+      const headers = { ...parent.headers, [INDEX_HEADER]: child.view.headers.get(INDEX_HEADER)! };
+      const arrival: Arrival = { ...parent, headers, batch: mode };
       const run = (): Promise<Verdict> => admit(engine, flow, child, arrival);
       const first = await engine.withRoom(child.view.body.length, run);
       // Its twin may still be locked, on its way to an async destination.
@@ -67,6 +69,8 @@ function sumUp(verdicts: readonly Verdict[], mode: Arrival["batch"]): Verdict {
     if (failed) return { ...about(failed), status: 502, fixed: failed.fixed };
     const rejected = firstOf("refused");
     if (rejected) return about(rejected);
+    const parked = verdicts.find(({ outcome }) => OUTCOMES[outcome].kind === "kept");
+    if (parked) return { ...about(parked), status: parked.status, fixed: parked.fixed };
   }
   const outcome = (["partial_failure", "dispatched", "queued", "duplicate", "filtered"] as const)
     .find((outcome) => counts[outcome]) ?? (verdicts.length > 0 ? "queued" : "dispatched");
