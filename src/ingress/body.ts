@@ -114,5 +114,5 @@ export class BodyBuffer {
 
 function declaredLength({ headers }: Request): number | undefined {
   const length = Number(headers.get("content-length") ?? NaN);
-  return length >= 0 && !headers.has("transfer-encoding") ? length : undefined;
+  return length >= 0 && headers.get("transfer-encoding") === null ? length : undefined;
 }

@@ -14,7 +14,7 @@ class EncodedHeaders extends MsgHdrsImpl {
   text = "";
 
   override encode(): Uint8Array {
-    return Buffer.from(this.text, "latin1");
+    return Buffer.from(this.text);
   }
 }
 
