@@ -4,16 +4,24 @@ import { flushLog } from "../core/log.ts";
 import { RUNTIME } from "../core/runtime.ts";
 import { errorText, printable } from "../core/text.ts";
 import { VERSION } from "../core/version.ts";
+import { doctorCommand } from "./doctor.ts";
+import { initCommand } from "./init.ts";
 import { migrateCommand } from "./migrate.ts";
 import { Exit, UsageError } from "./output.ts";
 import { sendCommand } from "./send.ts";
 import { serveCommand } from "./serve.ts";
+import { tailCommand } from "./tail.ts";
+import { tokenCommand } from "./token.ts";
 import { validateCommand } from "./validate.ts";
 
 const COMMANDS: readonly ((program: Command) => void)[] = [
   serveCommand,
+  initCommand,
   validateCommand,
   sendCommand,
+  tailCommand,
+  doctorCommand,
+  tokenCommand,
   migrateCommand,
 ];
 
