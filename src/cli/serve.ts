@@ -2,21 +2,18 @@ import { readFileSync } from "node:fs";
 import process from "node:process";
 import type { Command } from "commander";
 import type { Hono } from "hono";
-import { adminApp } from "../admin/app.ts";
 import type { Instance } from "../admin/instance.ts";
-import { createBrokers, type Flows, loadFlows } from "../config/flows.ts";
-import { formatProblem } from "../config/problems.ts";
+import { trafficRecorder } from "../admin/traffic.ts";
+import { createBrokers } from "../config/flows.ts";
 import { ConfigError, databaseUrl, loadSettings, type Settings } from "../config/settings.ts";
 import { byDeadline } from "../core/deadlines.ts";
 import { grouped } from "../core/grouped.ts";
 import { log, logRepeating, setLogLevel } from "../core/log.ts";
 import { pause, repeat } from "../core/loop.ts";
-import { metrics } from "../core/metrics.ts";
 import { type Address, formatAddress, listen, type Listener, RUNTIME } from "../core/runtime.ts";
 import { Slots } from "../core/slots.ts";
 import { errorText } from "../core/text.ts";
 import { VERSION } from "../core/version.ts";
-import type { Brokers } from "../destinations/brokers.ts";
 import { Engine } from "../dispatch/engine.ts";
 import { runRetryLoop } from "../dispatch/retry_loop.ts";
 import { ingress } from "../ingress/app.ts";
@@ -24,6 +21,7 @@ import { LedgerSetupError } from "../ledger/connect.ts";
 import { Ledger } from "../ledger/ledger.ts";
 import { pruneQuotas } from "../ledger/quotas.ts";
 import { examples } from "./output.ts";
+import { flowsToServe, reloadFlows } from "./reload.ts";
 
 const BROKER_WAIT_MS = 1000;
 const POSTGRES_RETRY_MS = 250;
@@ -44,7 +42,7 @@ async function serve(): Promise<void> {
   setLogLevel(settings.HOOKJET_LOG_LEVEL);
   const url = databaseUrl(settings);
   const brokers = createBrokers(settings);
-  const engine = new Engine(new Ledger(url), brokers, await readFlows(settings, brokers));
+  const engine = new Engine(new Ledger(url), brokers, await flowsToServe(settings, brokers));
   const instance: Instance = {
     engine,
     settings,
@@ -63,6 +61,8 @@ async function serve(): Promise<void> {
   );
 
   log("info", "starting", { version: VERSION, runtime: RUNTIME, flows: [...engine.flows.keys()] });
+  // Loaded here, so that other commands do not wait for the console and OpenTelemetry.
+  const { adminApp } = await import("../admin/app.ts");
   const { app, unanswered } = ingress(instance);
   const listeners = [
     open("ingress", settings.HOOKJET_LISTEN, app, settings),
@@ -71,11 +71,12 @@ async function serve(): Promise<void> {
 
   await Promise.all([engine.prepare(BROKER_WAIT_MS), openLedger(engine.ledger, told.signal)]);
   const stop = new AbortController();
+  const traffic = trafficRecorder(engine.ledger.db);
   let background: Promise<unknown> | undefined;
   if (!told.signal.aborted) {
     instance.phase = "serving";
     log("info", "ready");
-    background = runBackground(instance, stop.signal);
+    background = Promise.all([runBackground(instance, stop.signal), traffic.run(stop.signal)]);
     await new Promise((resolve) => told.signal.addEventListener("abort", resolve));
     instance.phase = "leaving";
     log("info", "stopping", { drainDelayMs: settings.HOOKJET_DRAIN_DELAY });
@@ -90,6 +91,7 @@ async function serve(): Promise<void> {
   while (unanswered() + engine.ledger.locks.count > 0 && performance.now() < deadline) await pause(5);
   const closed = Promise.all(listeners.map((listener) => listener.close()));
   await byDeadline(closed, performance.now() + LISTENER_CLOSE_MS, () => []);
+  if (background) await traffic.finish();
   await engine.close();
   log("info", "stopped");
 }
@@ -130,24 +132,5 @@ async function openLedger(ledger: Ledger, signal: AbortSignal): Promise<void> {
       lastError = error;
       await pause(POSTGRES_RETRY_MS, signal);
     }
-  }
-}
-
-async function readFlows(settings: Settings, brokers: Brokers): Promise<Flows> {
-  const { flows, problems } = await loadFlows(settings, brokers);
-  for (const problem of problems) log("warn", "flow warning", { problem: formatProblem(problem) });
-  return flows;
-}
-
-/** Reads flows and their secrets again. Other settings stay as they were at start. */
-async function reloadFlows(engine: Engine): Promise<void> {
-  try {
-    engine.flows = await readFlows(loadSettings(), engine.brokers);
-    metrics.reloadSucceeded = true;
-    await engine.prepare(BROKER_WAIT_MS);
-    log("info", "reloaded", { flows: [...engine.flows.keys()] });
-  } catch (error) {
-    metrics.reloadSucceeded = false;
-    log("error", "reload failed; the old configuration stays", { error: errorText(error) });
   }
 }

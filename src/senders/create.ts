@@ -39,6 +39,7 @@ export function createSender(
   const { verifiers, problems } = bindSecrets(provider, source, secrets.values);
   const secretProblems = [...secrets.problems, ...problems, ...tokens.problems];
   const verifier = verifiers.size > 0 ? anyOf([...verifiers.values()]) : undefined;
+  const lacksSecret = provider.scheme !== undefined && !verifier;
   const tokenMatchers = tokens.values.map(secretMatcher);
 
   const idHeaders = [
@@ -64,6 +65,7 @@ export function createSender(
     methods: ["POST"],
     forwardedHeaders: [...forwarded].filter((name) => !headerProblem(name, source.header)),
     secretProblems,
+    lacksSecret,
     isCredential: (name: string): boolean => isCredential(name, source.header),
     attempt: hookdeck ? attemptReader(source) : (): Attempt => NO_ATTEMPT,
 
@@ -74,15 +76,14 @@ export function createSender(
       return tokenMatchers.some((matches) => matches(greeting.token)) ? greeting.reply : WRONG_TOKEN;
     },
     verify(request: Incoming, nowMs: number): ReturnType<Sender["verify"]> {
-      if (verifier) return verifier.verify(request, nowMs);
-      return provider.scheme ? NO_SECRET : undefined;
+      return lacksSecret ? NO_SECRET : verifier?.verify(request, nowMs);
     },
     deliveryId(headers: Incoming["headers"]): string | undefined {
       const id = idHeaders.map((name) => headers.get(name)).find(Boolean);
       return id ? label(id) : undefined;
     },
     sign(event: Parameters<Sender["sign"]>[0]): Signed {
-      if (provider.scheme && !verifier) {
+      if (lacksSecret) {
         throw new Error(`cannot sign: ${secretProblems.join("; ") || "the flow names no secret"}`);
       }
       const request = sampleRequest(provider, source, options, event);

@@ -84,8 +84,10 @@ export interface Sender {
   forwardedHeaders: readonly string[];
   /** The headers that `read` and `readChild` need to give the same answer again. Never a credential. */
   identityHeaders: readonly string[];
-  /** Why secrets are missing or unusable. With none left, `verify` refuses everything as `no_secret`. */
+  /** Why secrets are missing or unusable. */
   secretProblems: readonly string[];
+  /** None is left, so `verify` refuses everything as `no_secret`. */
+  lacksSecret: boolean;
 
   /** Whether this header, in lower case, carries a secret or a signature. */
   isCredential(name: string): boolean;
