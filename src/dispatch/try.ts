@@ -55,7 +55,16 @@ export async function tryJob(
   const spent = recordFailure(flow, job, result);
   if (delivery.state === "unknown") return;
   const deadLetter = fallback ?? (spent ? target.deadLetter : undefined);
-  if (deadLetter) await sendDeadLetter(hold, flow, job, result, deadLetter, deadline);
+  if (!deadLetter) return;
+  const last = performance.now() < deadline
+    ? await sendDeadLetter(hold, flow, job, result, deadLetter, deadline)
+    : "deferred";
+  // A dead letter that lacked room or time, or gave way to the fallback, has its turn in the retry loop.
+  const missedTurn = last === "deferred" || performance.now() >= deadline || deadLetter !== target.deadLetter;
+  if (last !== "confirmed" && spent && target.deadLetter && missedTurn) {
+    delivery.state = "retrying";
+    delivery.nextTryAt = Date.now() + DEFERRED_DELAY_MS;
+  }
 }
 
 /** If the process dies from here on, the next holder knows that the try may have arrived. */
@@ -133,7 +142,7 @@ async function sendDeadLetter(
   failure: Failure,
   deadLetter: Destination,
   deadline: number,
-): Promise<void> {
+): Promise<SendResult["kind"]> {
   const { delivery, target } = job;
   const message = messageFor(hold, flow, job, true);
   message.headers.push(
@@ -145,13 +154,10 @@ async function sendDeadLetter(
   if (result.kind === "confirmed") {
     metrics.deadLettered.add(flow.name, target.name);
     hold.durable = true;
-    return close(delivery, "dead_lettered", result.receipt);
+    close(delivery, "dead_lettered", result.receipt);
+  } else {
+    noteError(delivery, `the dead letter failed too: ${result.error}`);
+    if (result.kind === "unknown") delivery.unsureSince ??= hold.event.receivedAt;
   }
-  noteError(delivery, `the dead letter failed too: ${result.error}`);
-  if (result.kind === "unknown") delivery.unsureSince ??= hold.event.receivedAt;
-  // A dead letter that had no room was never tried, so it gets its turn later.
-  if (result.kind === "deferred") {
-    delivery.state = "retrying";
-    delivery.nextTryAt ??= Date.now() + target.backoff.firstDelayMs;
-  }
+  return result.kind;
 }

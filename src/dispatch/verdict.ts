@@ -31,7 +31,8 @@ export function verdictAfterRun(flow: Flow, event: Event, jobs: readonly Job[], 
       ...verdict,
       status: 202,
       message: `${cause}. The fallback took the event.`,
-      fixed: on_error?.respond,
+      // Never undefined, or the flow's reply to an error that was not handled would apply.
+      fixed: on_error?.respond ?? {},
     };
   }
   verdict.message = `${cause}. ${prospect(flow, first)}`;
