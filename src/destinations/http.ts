@@ -42,6 +42,8 @@ export function httpClient(url: URL): Post {
       request.on("socket", (socket) => {
         if (request.reusedSocket) connected = true;
         else socket.once(secure ? "secureConnect" : "connect", () => connected = true);
+        // Or Deno, if a reused socket breaks before the reply, sends the request again and tells nobody.
+        request.reusedSocket = false;
       });
       request.on("error", (error: NodeJS.ErrnoException) => abort(error.code ?? "network error"));
       request.on("response", (response) => {

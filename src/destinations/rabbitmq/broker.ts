@@ -5,6 +5,8 @@ import { errorText, printable } from "../../core/text.ts";
 import type { SendResult } from "../destination.ts";
 
 const RECONNECT_MS = 500;
+/** RabbitMQ names its size limit only as it closes the channel over a message that exceeds it. */
+const SIZE_LIMIT = /larger than (?:configured )?max size (\d+)/;
 
 export type Publish = (routingKey: string, body: Buffer, options: Options.Publish) => Promise<SendResult>;
 
@@ -82,8 +84,12 @@ function confirmedPublisher(channel: ConfirmChannel, exchange: string): Publish 
   // The broker returns an unroutable message first, and then confirms it.
   const returned = new Set<string | undefined>();
   let reason = "the connection closed";
+  let maxBytes = Infinity;
   channel.on("return", ({ properties }) => returned.add(properties.messageId));
-  channel.on("error", (error) => reason = printable(errorText(error)));
+  channel.on("error", (error) => {
+    reason = printable(errorText(error));
+    maxBytes = Number(SIZE_LIMIT.exec(reason)?.[1] ?? Infinity);
+  });
 
   return (routingKey, body, options) =>
     new Promise((resolve) => {
@@ -97,6 +103,13 @@ function confirmedPublisher(channel: ConfirmChannel, exchange: string): Publish 
           resolve({ kind: "confirmed", receipt: { at: Date.now() } });
         } else if (errorText(error) === "message nacked") {
           resolve({ kind: "refused", error: "RabbitMQ refused the message; its queue may be full" });
+        } else if (body.length > maxBytes) {
+          resolve({
+            kind: "refused",
+            error:
+              `the message is over RabbitMQ's max_message_size of ${maxBytes}. Raise it, then replay the event`,
+            permanent: true,
+          });
         } else {
           resolve({ kind: "unknown", error: `RabbitMQ did not confirm: ${reason}` });
         }
