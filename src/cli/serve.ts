@@ -20,6 +20,7 @@ import { ingress } from "../ingress/app.ts";
 import { LedgerSetupError } from "../ledger/connect.ts";
 import { Ledger } from "../ledger/ledger.ts";
 import { pruneQuotas } from "../ledger/quotas.ts";
+import { runRetention } from "../recovery/retention.ts";
 import { examples } from "./output.ts";
 import { flowsToServe, reloadFlows } from "./reload.ts";
 
@@ -99,6 +100,11 @@ async function serve(): Promise<void> {
 function runBackground({ engine, settings }: Instance, signal: AbortSignal): Promise<unknown> {
   return Promise.all([
     settings.HOOKJET_RETRY_LOOP && runRetryLoop(engine, signal),
+    runRetention(
+      engine.ledger.db,
+      { keepBodiesMs: settings.HOOKJET_KEEP_BODIES, keepKeysMs: settings.HOOKJET_KEEP_KEYS },
+      signal,
+    ),
     repeat("pruning quotas", QUOTA_PRUNE_MS, signal, () => pruneQuotas(engine.ledger.db)),
   ]);
 }
