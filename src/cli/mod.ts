@@ -4,12 +4,19 @@ import { flushLog } from "../core/log.ts";
 import { RUNTIME } from "../core/runtime.ts";
 import { errorText, printable } from "../core/text.ts";
 import { VERSION } from "../core/version.ts";
+import { dismissCommand } from "./dismiss.ts";
 import { doctorCommand } from "./doctor.ts";
+import { eraseCommand } from "./erase.ts";
+import { eventsCommand } from "./events.ts";
 import { initCommand } from "./init.ts";
 import { migrateCommand } from "./migrate.ts";
 import { Exit, UsageError } from "./output.ts";
+import { reconcileCommand } from "./reconcile.ts";
+import { replayCommand } from "./replay.ts";
+import { resolveCommand } from "./resolve.ts";
 import { sendCommand } from "./send.ts";
 import { serveCommand } from "./serve.ts";
+import { showCommand } from "./show.ts";
 import { tailCommand } from "./tail.ts";
 import { tokenCommand } from "./token.ts";
 import { validateCommand } from "./validate.ts";
@@ -19,6 +26,13 @@ const COMMANDS: readonly ((program: Command) => void)[] = [
   initCommand,
   validateCommand,
   sendCommand,
+  eventsCommand,
+  showCommand,
+  replayCommand,
+  resolveCommand,
+  dismissCommand,
+  eraseCommand,
+  reconcileCommand,
   tailCommand,
   doctorCommand,
   tokenCommand,
