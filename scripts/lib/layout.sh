@@ -3,7 +3,7 @@
 
 # Builds the executable $2 with the runtime $1, and proves that it is hookjet.
 build_checked() {
-  local runtime=$1 out=$2 hint="Or run this again with --runtime bun."
+  local runtime=$1 out=$2 hint="To build with Bun instead, add --runtime bun."
   [[ $runtime == deno ]] || hint=
   "$root/scripts/build" "$runtime" "$out" || die "The build failed, so nothing was written. $hint"
   # With a DENORT_BIN that is not denort, deno compile succeeds and makes some other program.
