@@ -10,18 +10,13 @@ import { flowSchema } from "./flow_schema.ts";
 import { loadPayloadSchema, type PayloadCheck } from "./payload_schema.ts";
 import { defaultMessage, type Finding, findingsOf, type KeyPath, keysIn, type Problem } from "./problems.ts";
 import { flowErrors, flowFindings } from "./rules.ts";
+import { syntaxFaults } from "./syntax.ts";
 
 export interface FlowFile {
   /** Undefined if there is an error among the problems. */
   flow?: Flow;
   problems: Problem[];
 }
-
-const YAML_MESSAGES: Record<string, string> = {
-  MULTIPLE_DOCS: "a file holds one flow. Put what follows --- in a file of its own",
-  TAB_AS_INDENT: "YAML does not allow tabs for indentation. Use spaces",
-  DUPLICATE_KEY: "this key is given twice. Remove one",
-};
 
 /** Reads one flow, with everything that is wrong with it. */
 export async function loadFlowFile(
@@ -35,19 +30,13 @@ export async function loadFlowFile(
   let data: unknown;
   try {
     document = parseDocument(readText(file), { lineCounter: lines, prettyErrors: false, merge: true });
-    data = document.errors.length > 0 ? undefined : document.toJS();
+    const faults = syntaxFaults(document, lines);
+    if (faults.length > 0) {
+      return { problems: faults.map((fault) => ({ file, severity: "error", ...fault })) };
+    }
+    data = document.toJS();
   } catch (error) {
     return { problems: [{ file, severity: "error", message: errorText(error) }] };
-  }
-  if (document.errors.length > 0) {
-    return {
-      problems: document.errors.map(({ pos, code, message }) => ({
-        file,
-        line: lines.linePos(pos[0]).line,
-        severity: "error",
-        message: YAML_MESSAGES[code] ?? `not valid YAML: ${message}`,
-      })),
-    };
   }
 
   const { flow, findings } = await interpret(data, name, dirname(file), env, brokers);
@@ -73,8 +62,9 @@ async function interpret(
   env: Environment,
   brokers: Brokers,
 ): Promise<{ flow?: Flow; findings: Finding[] }> {
-  if (data === null) {
-    return { findings: [{ path: [], message: "the file is empty. A flow needs `source` and `deliver`" }] };
+  if (data === null || typeof data !== "object" || Array.isArray(data)) {
+    const what = data === null ? "the file is empty" : "expected keys and values";
+    return { findings: [{ path: [], message: `${what}. A flow needs \`source\` and \`deliver\`` }] };
   }
   const result = v.safeParse(flowSchema, data, { message: defaultMessage, abortPipeEarly: true });
   if (!result.success) return { findings: findingsOf(result.issues, (path) => keysIn(flowSchema, path)) };

@@ -66,9 +66,17 @@ export function findingsOf(
     const within = parent.length > 0 ? ` in ${dotted(parent)}` : "";
     if (issue.type.endsWith("object") && issue.path?.at(-1)?.origin === "key") {
       const key = String(path.at(-1));
-      return issue.expected === "never"
-        ? [{ path, message: `unknown key "${key}"${within}. ${suggest(key, keysAt(parent))}`.trim() }]
-        : [{ path: parent, message: `the key "${key}" is missing${within}. Add it` }];
+      if (issue.expected !== "never") {
+        return [{ path: parent, message: `the key "${key}" is missing${within}. Add it` }];
+      }
+      // Valibot stops at a record's first unknown key.
+      const known = keysAt(parent);
+      return Object.keys(issue.path.at(-1)!.input as object).filter((name) => !known.includes(name)).map((
+        name,
+      ) => ({
+        path: [...parent, name],
+        message: `unknown key "${name}"${within}. ${suggest(name, known)}`.trim(),
+      }));
     }
     const named = path.length === 0 || issue.message.startsWith("unknown ");
     return [{ path, message: named ? issue.message : `${dotted(path)}: ${issue.message}` }];

@@ -2,6 +2,7 @@
 import { isSuccess, type Outcome, OUTCOMES } from "../core/outcomes.ts";
 import { type DestinationConfig, KIND_NAMES, kindsIn } from "../destinations/mod.ts";
 import { sourceProblems } from "../senders/mod.ts";
+import type { Selector } from "../senders/selector.ts";
 import { type Flow, senderOptions, UPSTREAM } from "./flow.ts";
 import type { FlowConfig, WarningName } from "./flow_schema.ts";
 import type { Finding, KeyPath } from "./problems.ts";
@@ -130,6 +131,19 @@ export function flowFindings({ config, sender, targets, fallback }: Flow): Findi
       message: `${message}. To accept this, list ${warning} in accept_warnings`,
     });
   };
+  const checkSelector = (path: KeyPath, selector: Selector): void => {
+    if (selector.header && sender.isCredential(selector.header)) {
+      findings.push({
+        path,
+        message: `${selector.text} is a credential, which is never stored. Use another header`,
+      });
+    } else if (selector.path && config.source.body === "raw") {
+      findings.push({
+        path,
+        message: `${selector.text} cannot be read, since \`body: raw\` is not parsed. Use a header`,
+      });
+    }
+  };
   const noteSecrets = (path: KeyPath, problems: readonly string[] = []): void => {
     for (const message of problems) {
       findings.push({ path, severity: "note", message: `a secret is not usable here: ${message}` });
@@ -169,20 +183,9 @@ export function flowFindings({ config, sender, targets, fallback }: Flow): Findi
     const path = name === UPSTREAM ? [UPSTREAM] : ["deliver", index];
     noteSecrets(path, destination.secretProblems);
     noteSecrets([...path, "dead_letter"], deadLetter?.secretProblems);
-    for (const { selector } of when) {
-      if (selector?.header && sender.isCredential(selector.header)) {
-        findings.push({
-          path: [...path, "when"],
-          message: `${selector.text} is a credential, which is never stored. Route by another header`,
-        });
-      } else if (selector && !selector.header && config.source.body === "raw") {
-        findings.push({
-          path: [...path, "when"],
-          message: `${selector.text} can never match, since \`body: raw\` is not parsed`,
-        });
-      }
-    }
+    for (const { selector } of when) if (selector) checkSelector([...path, "when"], selector);
   });
+  config.quota?.key?.forEach((selector, index) => checkSelector(["quota", "key", index], selector));
   if (config.schema && config.source.body === "raw") {
     findings.push({
       path: ["schema"],

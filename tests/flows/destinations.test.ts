@@ -151,7 +151,7 @@ for (const [kind, { proxy, read, dropsRepeats }] of Object.entries(KINDS)) {
     for (const id of [sync, async]) assert.equal((await idsOf(id)).length, 1);
   });
 
-  async function loseConfirmation(flow, id) {
+  const loseConfirmation = async (flow, id) => {
     await recover(flow);
     proxy.mode = "drop_replies";
     const pending = gateway.deliver({ flow, id });
@@ -160,7 +160,7 @@ for (const [kind, { proxy, read, dropsRepeats }] of Object.entries(KINDS)) {
     const reply = await pending;
     assertReply(reply, 503, "publish_error");
     return reply;
-  }
+  };
 
   Deno.test(`${kind}: after a lost confirmation, any repeat has the same message id`, async () => {
     const { id } = await loseConfirmation(kind, `${kind}_lost`);
