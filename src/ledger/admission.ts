@@ -30,7 +30,7 @@ export function admission(known: Event, kept: boolean, arrival: Arrival): Admiss
 
   // Without a body in the ledger, nothing but the sender can finish a failed run.
   if (failed && (later || !kept)) return "admit";
-  if (held) return "held";
+  if (held) return later && story.deliveries.some(({ state }) => state === "pending") ? "admit" : "held";
   if (!later || state === "resolved" || state === "dismissed") return "duplicate";
   return arrival.manual && state === "delivered" && story.acknowledged ? "again" : "admit";
 }

@@ -21,7 +21,7 @@ export class Hold {
   #ended: Promise<boolean> | undefined;
 
   constructor(
-    loaded: Omit<Loaded, "settled">,
+    loaded: Loaded,
     session: Session,
     onUnlock: (id: string) => void,
     ticket?: Ticket,

@@ -8,8 +8,6 @@ export interface Loaded {
   /** Whether the ledger has the payload, asked for or not. */
   kept: boolean;
   payload?: Payload;
-  /** False if the event's first run never wrote its result. */
-  settled: boolean;
 }
 
 type Row = EventRow & Partial<Payload> & { kept: boolean };
@@ -37,6 +35,5 @@ export async function load(
     event: toEvent(row),
     kept: row.kept,
     payload: row.body ? { headers: row.headers!, body: row.body } : undefined,
-    settled: row.story !== null,
   }]));
 }

@@ -1,4 +1,4 @@
-import type { Event, Payload } from "../core/event.ts";
+import { type Event, type Payload, stateOf } from "../core/event.ts";
 import { log } from "../core/log.ts";
 import { errorText } from "../core/text.ts";
 import type { Wanted } from "./claim.ts";
@@ -128,11 +128,16 @@ export class Locks {
   }
 }
 
-/** The lock was free, so a first run that never settled has died. Its destinations are up for a retry. */
+/**
+ * The lock was free, so a run that left its mark has died, and its destinations are up for a retry. A run that
+ * ends in good order takes `unsureSince` back from those that it never tried.
+ */
 function afterCrash(loaded: Loaded): Loaded {
-  const { story } = loaded.event;
-  if (loaded.settled) return loaded;
-  for (const delivery of story.deliveries) delivery.state = "retrying";
-  if (story.deliveries.length > 0) loaded.event.state = "retrying";
+  const { event } = loaded;
+  for (const delivery of event.story.deliveries) {
+    if (delivery.state !== "pending" || delivery.unsureSince === undefined) continue;
+    delivery.state = "retrying";
+    event.state = stateOf(event);
+  }
   return loaded;
 }
