@@ -113,7 +113,7 @@ export class JetStream implements Destination {
         "Raise max_payload, then replay the event";
       return { kind: "refused", error, permanent: true };
     }
-    return link.publisher.publish(this.#subject(message.type), headers, message.body, deadline);
+    return link.publisher.publish(this.#subject(message.type), headers, message, deadline);
   }
 
   #judge(ack: Ack): SendResult {

@@ -1,6 +1,8 @@
 import { Buffer } from "node:buffer";
 import { createInbox, type Msg, MsgHdrsImpl, type NatsConnection } from "nats";
 import { clearDeadline, type Deadline, setDeadline } from "../../core/deadlines.ts";
+import type { Message } from "../message.ts";
+import { writeFence } from "./fence.ts";
 
 /** JetStream's answer to a publish, or why there was none. */
 export type Ack =
@@ -24,21 +26,27 @@ export class Publisher {
   readonly #inbox = `${createInbox()}.`;
   readonly #headers = new EncodedHeaders();
   readonly #pending = new Map<number, { deadline: Deadline; resolve(ack: Ack): void }>();
+  readonly #fence: ReturnType<typeof writeFence>;
   #count = 0;
 
   constructor(connection: NatsConnection) {
     this.#connection = connection;
+    this.#fence = writeFence(connection);
     connection.subscribe(`${this.#inbox}*`, {
       callback: (error, reply) => void (error || this.#receive(reply)),
     });
   }
 
   /** `headers` is the whole header block, in ASCII. The caller has checked the size against `max_payload`. */
-  publish(subject: string, headers: string, body: Uint8Array, deadline: number): Promise<Ack> {
+  publish(subject: string, headers: string, message: Message, deadline: number): Promise<Ack> {
     return new Promise((resolve) => {
       const number = ++this.#count;
       this.#headers.text = headers;
-      this.#connection.publish(subject, body, { reply: this.#inbox + number, headers: this.#headers });
+      this.#fence(message);
+      this.#connection.publish(subject, message.body, {
+        reply: this.#inbox + number,
+        headers: this.#headers,
+      });
       this.#pending.set(number, {
         resolve,
         deadline: setDeadline(deadline, () => this.#finish(number, "timeout")),

@@ -1,0 +1,52 @@
+// A freeze has to fall within microseconds of a publish to matter, so these tests put it there themselves.
+import assert from "node:assert/strict";
+import * as v from "valibot";
+import { setLogLevel } from "../../src/core/log.ts";
+import { JetStream, jetstreamSchema } from "../../src/destinations/jetstream/jetstream.ts";
+import { Nats } from "../../src/destinations/jetstream/nats.ts";
+import { eventually, type NatsServer, startNats } from "../support/mod.ts";
+
+setLogLevel("error");
+
+/** Publishes one message under `isHeld`, then a sound one, and returns what the stream holds. */
+async function publishUnder(server: NatsServer, isHeld: () => boolean): Promise<string[]> {
+  const nats = new Nats({ urls: [new URL(server.url)] });
+  try {
+    const config = v.parse(jetstreamSchema, { stream: "WEBHOOKS", subject: "webhooks.orders", create: true });
+    const destination = new JetStream(config, nats);
+    await destination.prepare();
+    const send = async (id: string, isHeld: () => boolean): Promise<string> => {
+      const message = { id, type: "webhook", headers: [], body: new TextEncoder().encode(id), isHeld };
+      return (await destination.send(message, Infinity)).kind;
+    };
+    assert.equal(await send("stale", isHeld), "unknown");
+    await eventually(async () => await send("sound", () => true) === "confirmed");
+    return (await server.messages()).map(({ text }) => text);
+  } finally {
+    await nats.close();
+  }
+}
+
+Deno.test("a publish that loses its lock while it waits in the client's buffer is never written", async () => {
+  await using server = await startNats();
+  let checks = 0;
+  assert.deepEqual(await publishUnder(server, () => ++checks === 1), ["sound"]);
+});
+
+Deno.test("a process frozen after its last check sends nothing once NATS has dropped it for its silence", async () => {
+  await using server = await startNats({ config: 'ping_interval: "300ms"\nping_max: 2\ndebug: true' });
+  const cell = new Int32Array(new SharedArrayBuffer(4));
+  let checks = 0;
+  function freezeAtLastCheck(): boolean {
+    if (++checks !== 2) return true;
+    for (
+      let waits = 0;
+      waits < 600 && !/Client connection closed: Stale/.test(server.child.stderr);
+      waits++
+    ) {
+      Atomics.wait(cell, 0, 0, 50);
+    }
+    return true;
+  }
+  assert.deepEqual(await publishUnder(server, freezeAtLastCheck), ["sound"]);
+});
