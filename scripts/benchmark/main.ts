@@ -4,6 +4,7 @@ import { Argument, program } from "commander";
 import { Database, mustRun, startPostgres } from "../../tests/support/mod.ts";
 import { connections, destinations, features, headline, network, schemes, sizes } from "./ingestion.ts";
 import { latency } from "./latency.ts";
+import { backlog, disk, grown, recovery, startup } from "./operations.ts";
 import type { Suite } from "./suite.ts";
 
 const SUITES: Record<string, Suite> = {
@@ -15,6 +16,11 @@ const SUITES: Record<string, Suite> = {
   destinations,
   network,
   latency,
+  backlog,
+  startup,
+  disk,
+  recovery,
+  grown,
 };
 
 program.name("scripts/bench")

@@ -22,6 +22,7 @@ export function cpuMicros(pid: number | string): number {
   );
 }
 
+/** NaN once the process has ended. */
 export function peakMegabytes(pid: number): number {
-  return Number(/VmHWM:\s+(\d+)/.exec(read(pid, "status"))![1]) * 1024 / 1e6;
+  return Number(/VmHWM:\s+(\d+)/.exec(read(pid, "status"))?.[1]) * 1024 / 1e6;
 }
