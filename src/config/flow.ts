@@ -131,6 +131,9 @@ export function customReply(flow: Flow | undefined, verdict: Verdict): Partial<F
 /** The status that the sender gets: the flow's choice, else the provider's wish, else the response table's. */
 export function statusOf(flow: Flow | undefined, verdict: Verdict): number {
   const usual = verdict.status ?? OUTCOMES[verdict.outcome].status;
-  return customReply(flow, verdict)?.status ??
-    (isSuccess(usual) ? flow?.sender.successStatus ?? usual : usual);
+  const custom = customReply(flow, verdict);
+  if (custom?.status) return custom.status;
+  const wished = isSuccess(usual) ? flow?.sender.successStatus : undefined;
+  // A 204 would drop the body that the flow asked for.
+  return wished === 204 && custom?.body !== undefined ? 200 : wished ?? usual;
 }

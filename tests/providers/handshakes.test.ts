@@ -21,6 +21,9 @@ const gateway = await serve({
   ...flow("slack", source("slack"), later),
   ...flow("meta", source("meta", { verify_token: { env: "VERIFY_TOKEN" } }), later),
   ...flow("discord", source("discord", { secret: { env: "DISCORD_KEY" } })),
+  ...flow("interactions", source("discord", { secret: { env: "DISCORD_KEY" } }), {
+    responses: { dispatched: { body: { type: 5 } } },
+  }),
   ...flow("sendgrid", source("sendgrid", { secret: { env: "SENDGRID_KEY" } })),
   ...flow("hubspot", source("hubspot", { public_url: HUBSPOT_URL })),
 }, {
@@ -61,10 +64,10 @@ const SIGNERS = {
   }),
 };
 
-function send(provider, value, { tampered = false } = {}) {
+function send(provider, value, { tampered = false, flow = provider } = {}) {
   const body = JSON.stringify(value);
   const headers = SIGNERS[provider](body, nowSeconds());
-  return gateway.request(`/hooks/${provider}`, post(tampered ? `${body} ` : body, headers));
+  return gateway.request(`/hooks/${flow}`, post(tampered ? `${body} ` : body, headers));
 }
 
 const recorded = async (flow) =>
@@ -116,6 +119,11 @@ Deno.test("a provider that wants one success status gets it, also for queued and
     assert.deepEqual([status, text], [204, ""]);
   }
   assert.equal((await messagesOf(gateway, "discord")).length, 1);
+});
+
+Deno.test("a flow's own reply body is not lost to a provider's 204", async () => {
+  const { status, json } = await send("discord", { type: 2, id: "1", token: "t" }, { flow: "interactions" });
+  assert.deepEqual([status, json], [200, { type: 5 }]);
 });
 
 Deno.test("SendGrid's and HubSpot's arrays are split unasked, and a regrouped retry adds only what is new", async () => {
