@@ -24,7 +24,11 @@ Deno.test("--version and each command's --help, with an example, need no setting
 Deno.test("wrong usage exits 2, and says why on stderr alone", async () => {
   await using gateway = await createGateway();
   for (
-    const args of [["serv"], ["show"], ["replay"], ["events", "--nope"], ["events", "--state", "lost"], [
+    const args of [["serv"], ["show"], ["replay", "--state"], ["events", "--nope"], [
+      "events",
+      "--state",
+      "lost",
+    ], [
       "events",
       "--since",
       "soon",

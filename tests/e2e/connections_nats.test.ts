@@ -1,6 +1,8 @@
 // Credentials and TLS for NATS.
 import assert from "node:assert/strict";
 import { Buffer } from "node:buffer";
+import { once } from "node:events";
+import { createServer } from "node:net";
 import { join } from "node:path";
 import { credsAuthenticator, nkeyAuthenticator, nkeys } from "@nats-io/transport-node";
 import {
@@ -23,7 +25,7 @@ async function assertDelivers(nats, env) {
 async function assertCannotDeliver(nats, env, cause) {
   await using gateway = await startGateway({ nats, env });
   assertReply(await gateway.deliver(), 503, "publish_error");
-  assert.match((await gateway.waitForLog(/cannot reach NATS/)).error, cause);
+  await gateway.child.until(() => gateway.logs.some(({ error }) => cause.test(error)));
 }
 
 const tempFile = (text) => join(tempFolder({ file: text }), "file");
@@ -68,7 +70,7 @@ Deno.test("a token that NATS refuses is logged, and events arrive once NATS acce
     env: { NATS_URL: `nats://current@127.0.0.1:${nats.port}` },
   });
   assertReply(await gateway.deliver({ id: "evt_1" }), 503, "publish_error");
-  assert.match((await gateway.waitForLog(/cannot reach NATS/)).error, /authorization/i);
+  await gateway.child.until(() => gateway.logs.some(({ error }) => /authorization/i.test(error)));
 
   nats.config = 'authorization { token: "current" }';
   await nats.restart();
@@ -140,4 +142,26 @@ Deno.test("a tls:// URL never falls back to a server that has no TLS", async () 
 Deno.test("of several servers in NATS_URL, one that answers is enough", async () => {
   await using nats = await startNats();
   await assertDelivers(nats, { NATS_URL: `nats://127.0.0.1:${freePort()},${nats.url}` });
+});
+
+Deno.test("a server that resets the connection during the handshake does not end the process", async () => {
+  const { ca } = await makeCertificates();
+  for (const tls of [false, true]) {
+    const port = freePort();
+    let resets = 0;
+    await using server = createServer((socket) => {
+      const reset = (text) => socket.write(text, () => socket.resetAndDestroy());
+      const info = `INFO ${JSON.stringify({ version: "2.9.10", headers: true, tls_required: tls })}\r\n`;
+      socket.on("error", () => {}).on("close", () => resets++);
+      if (tls) reset(info);
+      else socket.once("data", () => reset("-ERR 'Authorization Violation'\r\n")).write(info);
+    });
+    await once(server.listen(port, "127.0.0.1"), "listening");
+    await using gateway = await startGateway({
+      env: { NATS_URL: `nats://127.0.0.1:${port}`, NATS_CA: tls ? ca : undefined },
+    });
+
+    await gateway.child.until(() => resets >= 4);
+    assertReply(await gateway.deliver(), 503, "publish_error");
+  }
 });

@@ -4,6 +4,7 @@ import { pause } from "../../core/loop.ts";
 import { errorText } from "../../core/text.ts";
 import { connectionOptions, type NatsSettings } from "./options.ts";
 import { Publisher } from "./publisher.ts";
+import "./sockets.ts";
 
 const RECONNECT_MS = 250;
 const API_TIMEOUT_MS = 3000;
