@@ -3,6 +3,7 @@ import type { Flow, Target } from "../config/flow.ts";
 import { matches } from "../config/when.ts";
 import type { Delivery, Event, EventState, Payload } from "../core/event.ts";
 import type { Filter } from "../ledger/search.ts";
+import { INDEX_HEADER } from "../senders/identity.ts";
 import type { Incoming, View } from "../senders/sender.ts";
 import type { Problem } from "./sweep.ts";
 
@@ -134,9 +135,6 @@ function backfillTargets(flow: Flow, event: Event, payload: Payload | undefined,
 
 function viewOf(flow: Flow, payload: Payload): View {
   const request = storedRequest(flow, payload);
-  // Whether an event came in a batch is not recorded, but a flow that splits stores each child's own bytes.
-  const whole = flow.sender.read(request);
-  return whole.kind === "single" && !(whole.event.refusal && flow.sender.splits)
-    ? whole.event.view
-    : flow.sender.readChild(request).view;
+  const whole = INDEX_HEADER in payload.headers ? undefined : flow.sender.read(request);
+  return whole?.kind === "single" ? whole.event.view : flow.sender.readChild(request).view;
 }

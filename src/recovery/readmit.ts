@@ -6,6 +6,7 @@ import type { Engine } from "../dispatch/engine.ts";
 import { differs } from "../ledger/admission.ts";
 import type { Hold } from "../ledger/hold.ts";
 import { replacePayload } from "../ledger/payloads.ts";
+import { INDEX_HEADER } from "../senders/identity.ts";
 import type { Identity, Reading, View } from "../senders/sender.ts";
 import { recordAction } from "./audit.ts";
 import { deliver } from "./deliver.ts";
@@ -53,23 +54,27 @@ export async function readmit(run: Run, hold: Hold): Promise<Visit> {
   const idOf = ({ identity }: Accepted): string => eventId(flow.name, identity.key, identity.senderId);
   const [first] = accepted;
   const inPlace = accepted.length === 1 &&
+    first!.view.body === hold.payload!.body &&
     (idOf(first!) === event.id || event.story.rejection?.cause === "key_conflict");
-  if (inPlace) return await admitOver(run, hold, first!, hold.payload!.headers);
+  if (inPlace) return await admitOver(run, hold, first!, hold.payload!);
 
   let failure: Visit | undefined;
   let allMoved = true;
+  let anyErased = false;
   for (const part of accepted) {
     const fresh = freshEvent(flow, event, part);
-    const other = await engine.ledger.locks.claim(fresh, { ...hold.payload!, body: part.view.body });
+    const payload = payloadOf(part, hold.payload!);
+    const other = await engine.ledger.locks.claim(fresh, payload);
     if (other === "unavailable") throw ledgerLost();
     if (typeof other === "string") return { changed: false, problem: "in_flight" };
     try {
       if (differs(other.event, fresh)) return await keepConflict(hold, other.event.id);
       if (!other.isNew && other.event.state !== "rejected") {
         allMoved = false;
+        anyErased ||= other.event.state === "erased";
         continue;
       }
-      const visit = await admitOver(run, other, part, hold.payload!.headers);
+      const visit = await admitOver(run, other, part, payload);
       if (visit.problem) failure = visit;
     } finally {
       await other.drop();
@@ -81,10 +86,15 @@ export async function readmit(run: Run, hold: Hold): Promise<Visit> {
   await record({ ...run, note: run.note ? `${note}; ${run.note}` : note }, event, []);
   event.state = "resolved";
   if (!await hold.save()) throw ledgerLost();
-  // One copy of the bytes, so that erasing the admitted event leaves none.
-  if (allMoved) await replacePayload(engine.ledger.db, hold, event);
+  // No second copy of the bytes is left for an erasure to miss, or to have missed.
+  if (allMoved || anyErased) await replacePayload(engine.ledger.db, hold, event);
   await commit(hold);
   return failure ?? { changed: true };
+}
+
+function payloadOf({ view }: Accepted, { headers }: Payload): Payload {
+  const index = view.headers.get(INDEX_HEADER);
+  return { headers: index === null ? headers : { ...headers, [INDEX_HEADER]: index }, body: view.body };
 }
 
 function freshEvent(flow: Flow, rejected: Event, { view, identity }: Accepted): Event {
@@ -97,13 +107,12 @@ function freshEvent(flow: Flow, rejected: Event, { view, identity }: Accepted): 
 }
 
 /** Makes the held record an admitted event with these contents, and delivers it. */
-async function admitOver(run: Run, hold: Hold, part: Accepted, headers: Payload["headers"]): Promise<Visit> {
+async function admitOver(run: Run, hold: Hold, part: Accepted, payload: Payload): Promise<Visit> {
   const { engine, flow } = run;
   const { event } = hold;
   const fresh = freshEvent(flow, event, part);
-  const payload = { headers, body: part.view.body };
   await record(run, event, fresh.story.deliveries.map(({ name }) => name));
-  const isStored = hold.isNew || (hold.payload?.body === payload.body && event.type === fresh.type &&
+  const isStored = hold.isNew || (hold.payload === payload && event.type === fresh.type &&
     event.tenant === fresh.tenant && event.fingerprint === fresh.fingerprint);
   if (!isStored) await replacePayload(engine.ledger.db, hold, fresh, payload);
   hold.payload = payload;
