@@ -67,7 +67,7 @@ async function serve(): Promise<void> {
   const { app, unanswered } = ingress(instance);
   const listeners = [
     open("ingress", settings.HOOKJET_LISTEN, app, settings),
-    open("admin", settings.HOOKJET_ADMIN_LISTEN, adminApp(instance)),
+    open("admin", settings.HOOKJET_ADMIN_LISTEN, adminApp(instance, told.signal)),
   ];
 
   await Promise.all([engine.prepare(BROKER_WAIT_MS), openLedger(engine.ledger, told.signal)]);
