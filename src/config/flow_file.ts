@@ -29,8 +29,9 @@ export async function loadFlowFile(
   let document: Document;
   let data: unknown;
   try {
-    document = parseDocument(readText(file), { lineCounter: lines, prettyErrors: false, merge: true });
-    const faults = syntaxFaults(document, lines);
+    const text = readText(file);
+    document = parseDocument(text, { lineCounter: lines, prettyErrors: false, merge: true });
+    const faults = syntaxFaults(text, document, lines);
     if (faults.length > 0) {
       return { problems: faults.map((fault) => ({ file, severity: "error", ...fault })) };
     }

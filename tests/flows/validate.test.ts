@@ -106,6 +106,7 @@ Deno.test("validate names the file, line, cause and fix of every error, in one r
     ],
     unquoted_type: [flow("  - { name: b, jetstream: { stream: A, subject: a.{type} } }"), /^4: .*in quotes/],
     unquoted_star: [flow("  - name: b", "    when: { type: *.paid }", `    ${BUS}`), /^5: .*in quotes/],
+    no_break_space: [flow("path:\u00a0/a", "inspect: {}"), /^4: .*no-break space/],
     key_twice: [flow(SOURCE), /^4: this key is given twice/],
     two_flows: [flow("---", flow()), /^4: a file holds one flow/],
     empty: ["# nothing yet\n", /^1: the file is empty/],
