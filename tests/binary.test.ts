@@ -26,7 +26,7 @@ Deno.test("the Bun binary does the main job and a replay, alone in an empty fold
 Deno.test("deno compile packs the source, its migrations and no development package", async () => {
   // Deno itself stands in for the base runtime, which would need a download. The result cannot be run.
   const out = join(tempFolder(), "not-hookjet");
-  await mustRun([BUILD, "deno", out], { env: { DENORT_BIN: Deno.execPath() } });
+  await mustRun([BUILD, "deno", out], { env: { DENORT_BIN: Deno.execPath() }, timeoutMs: 300_000 });
 
   const packed = Buffer.from(Deno.readFileSync(out).buffer);
   assert.ok(packed.includes('CREATE TABLE "hookjet"."events"'));

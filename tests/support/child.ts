@@ -16,6 +16,10 @@ export interface ChildOptions {
   killSignal?: Deno.Signal;
 }
 
+export interface RunOptions extends ChildOptions {
+  timeoutMs?: number;
+}
+
 export interface Result {
   code: number;
   stdout: string;
@@ -124,12 +128,12 @@ export function signalIfThere(pid: number, signal: Deno.Signal): void {
 }
 
 /** Runs a command to its end, whatever its exit code. */
-export function run(command: readonly string[], options: ChildOptions = {}): Promise<Result> {
-  return new Child(command, options).result();
+export function run(command: readonly string[], options: RunOptions = {}): Promise<Result> {
+  return new Child(command, options).result(options);
 }
 
 /** Runs a command that must succeed, and returns its stdout. */
-export async function mustRun(command: readonly string[], options: ChildOptions = {}): Promise<string> {
+export async function mustRun(command: readonly string[], options: RunOptions = {}): Promise<string> {
   const { code, stdout, stderr } = await run(command, options);
   if (code !== 0) throw new Error(`${command.join(" ")} exited with ${code}:\n${stdout}${stderr}`);
   return stdout;
