@@ -1,7 +1,7 @@
-import { readFileSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import * as v from "valibot";
 import { type Document, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument } from "yaml";
+import { readText } from "../core/files.ts";
 import { type Environment, secretReader } from "../core/secret.ts";
 import { errorText } from "../core/text.ts";
 import type { Brokers } from "../destinations/brokers.ts";
@@ -29,7 +29,8 @@ export async function loadFlowFile(
   let document: Document;
   let data: unknown;
   try {
-    const text = readText(file);
+    // YAML 1.2 ends a line at a lone CR too, and the parser does not.
+    const text = readText(file).replace(/\r(?!\n)/g, "\n");
     document = parseDocument(text, { lineCounter: lines, prettyErrors: false, merge: true });
     const faults = syntaxFaults(text, document, lines);
     if (faults.length > 0) {
@@ -45,15 +46,6 @@ export async function loadFlowFile(
     { file, line: lines.linePos(offsetOf(document, path)).line, severity, ...rest }
   )).sort((a, b) => a.line! - b.line!);
   return { flow: problems.some(({ severity }) => severity === "error") ? undefined : flow, problems };
-}
-
-function readText(file: string): string {
-  const bytes = readFileSync(file);
-  try {
-    return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
-  } catch {
-    throw new Error("the file is not UTF-8. Save it as UTF-8");
-  }
 }
 
 async function interpret(

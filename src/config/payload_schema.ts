@@ -1,5 +1,5 @@
-import { readFileSync } from "node:fs";
 import { parse } from "yaml";
+import { readText } from "../core/files.ts";
 import { printable } from "../core/text.ts";
 
 /** Undefined if the payload is valid; otherwise the failing path and the rule that it breaks. */
@@ -9,7 +9,7 @@ const MAX_PATH_LENGTH = 200;
 
 /** Compiles a JSON Schema file, in JSON or YAML: draft 2020-12, or 2019-09 or 07 if its `$schema` says so. */
 export async function loadPayloadSchema(path: string): Promise<PayloadCheck> {
-  const schema = parse(new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(path)));
+  const schema = parse(readText(path));
   const draft = String(schema?.$schema);
   // Imported only here, so that flows with no schema do not wait for Ajv at start.
   const Ajv = draft.includes("draft-07")

@@ -1,8 +1,9 @@
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync } from "node:fs";
 import process from "node:process";
 import { parseEnv } from "node:util";
 import * as v from "valibot";
 import { durationSchema, positiveDurationSchema } from "../core/duration.ts";
+import { readText } from "../core/files.ts";
 import { LOG_LEVELS } from "../core/log.ts";
 import type { Address } from "../core/runtime.ts";
 import type { Environment } from "../core/secret.ts";
@@ -118,7 +119,7 @@ function readEnvFile(): Environment {
   const named = process.env.HOOKJET_ENV_FILE;
   const path = named || DEFAULT_ENV_FILE;
   try {
-    return parseEnv(new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(path)));
+    return parseEnv(readText(path));
   } catch (error) {
     const { code } = error as NodeJS.ErrnoException;
     if (code === "ENOENT" && !named) return {};

@@ -1,6 +1,6 @@
-import { readFileSync } from "node:fs";
 import { resolve } from "node:path";
 import * as v from "valibot";
+import { readText } from "./files.ts";
 import { errorText } from "./text.ts";
 
 // The hint never quotes what it was given, which may be the secret itself.
@@ -31,13 +31,13 @@ export type SecretReader = (refs: SecretRef | readonly SecretRef[]) => Secrets;
 /** Reads secrets from `env`, from files relative to `directory`, and from systemd's credentials. */
 export function secretReader(env: Environment, directory: string): SecretReader {
   function read(ref: SecretRef): string {
-    if ("env" in ref) return present(env[ref.env], `the variable ${ref.env} is not set`);
+    if ("env" in ref) return present(env[ref.env], unset(ref.env));
     const folder = "file" in ref ? directory : present(
       env.CREDENTIALS_DIRECTORY,
       `the credential ${ref.credential} is available only inside the systemd service`,
     );
     const path = resolve(folder, "file" in ref ? ref.file : ref.credential);
-    return present(readFileSync(path, "utf8"), `the file ${path} is empty`);
+    return present(readText(path), `the file ${path} is empty`);
   }
 
   return function readSecrets(refs: SecretRef | readonly SecretRef[]): Secrets {
@@ -53,8 +53,15 @@ export function secretReader(env: Environment, directory: string): SecretReader 
   };
 }
 
+// What does not look like a variable's name may be the secret, pasted in its place.
+function unset(name: string): string {
+  return /^[A-Z][A-Z\d_]*$/.test(name)
+    ? `the variable ${name} is not set`
+    : "the variable that `env` names is not set. It takes a variable's name, not the secret itself";
+}
+
 function present(text: string | undefined, problem: string): string {
-  // trim() also drops a BOM and the final newline that editors add.
+  // trim() drops the final newline that editors add.
   const value = text?.trim();
   if (!value) throw new Error(problem);
   return value;

@@ -16,6 +16,7 @@ const SECRETS = {
 };
 const FLOWS = {
   "crlf.yaml": crlf(ORDERS_FLOW),
+  "cr.yaml": `# A comment\n${ORDERS_FLOW}`.replaceAll("\n", "\r"),
   "bom.yaml": `\ufeff${crlf(ORDERS_FLOW)}`,
   "short.yml": ORDERS_FLOW,
   "loud.YAML": ORDERS_FLOW,
@@ -74,4 +75,18 @@ Deno.test("a file that cannot be read for certain stops serve, with its cause", 
     assert.match(stderr.split("\n").find((line) => line.includes(`flows/${name}:`)) ?? stderr, cause);
   }
   assert.doesNotMatch(stderr, /listening/);
+});
+
+Deno.test("a secret that cannot be read for certain is named as the cause, and never quoted", async () => {
+  await using gateway = await createGateway({
+    flows: {
+      wide: withSecret("wide"),
+      pasted: ORDERS_FLOW.replace("HOOKDECK_SIGNING_SECRET", "whsec_pasted"),
+    },
+    files: { "secrets/wide": utf16(SECRET) },
+  });
+  const { stderr } = await gateway.cli("validate");
+  assert.match(stderr, /wide.yaml:3: .*not UTF-8/);
+  assert.match(stderr, /pasted.yaml:3: .*not the secret itself/);
+  assert.doesNotMatch(stderr, /whsec_pasted/);
 });
