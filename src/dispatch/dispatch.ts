@@ -44,10 +44,13 @@ export async function dispatch(
     if (waited.length === jobs.length) return true;
 
     // What finds no room stays in the ledger, for the retry loop.
-    const later = jobs.filter((job) => !waited.includes(job) && job.target.destination.hasRoom());
+    const later = jobs.filter((job) =>
+      !waited.includes(job) && job.target.destination.hasRoom() && engine.hasShare(job.target)
+    );
     const weight = weightOf(hold.event.sizeBytes);
     if (later.length === 0 || !engine.room.tryTake(weight)) return true;
     detached = true;
+    for (const { target } of later) engine.addShare(target, weight);
     const saved = waited.length > 0 || !hold.isNew ? hold.save(hold.durable) : undefined;
     void (async () => {
       try {
@@ -57,6 +60,7 @@ export async function dispatch(
         log("error", "an async delivery met a bug", { id: hold.event.id, error: errorText(error) });
       }
       await finish(hold, jobs);
+      for (const { target } of later) engine.addShare(target, -weight);
       engine.room.give(weight);
     })();
     await saved;

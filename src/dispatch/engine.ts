@@ -1,4 +1,4 @@
-import { destinationsIn } from "../config/flow.ts";
+import { destinationsIn, type Target } from "../config/flow.ts";
 import type { Flows } from "../config/flows.ts";
 import { byDeadline } from "../core/deadlines.ts";
 import { Slots } from "../core/slots.ts";
@@ -18,6 +18,7 @@ export class Engine {
   flows: Flows;
   /** Bounds the locks and bodies held by batches, async deliveries, the retry loop and replay together. */
   readonly room = new Slots(ROOM);
+  readonly #shares = new WeakMap<Target, number>();
 
   constructor(ledger: Ledger, brokers: Brokers, flows: Flows) {
     this.ledger = ledger;
@@ -43,6 +44,16 @@ export class Engine {
     } finally {
       this.room.give(weight);
     }
+  }
+
+  /** A destination gets more room only while it has no more than is left, so those that hang cannot fill it. */
+  hasShare(target: Target): boolean {
+    return (this.#shares.get(target) ?? 0) <= this.room.size - this.room.used;
+  }
+
+  /** Counts room towards a destination's share, or with a negative weight takes it off again. */
+  addShare(target: Target, weight: number): void {
+    this.#shares.set(target, (this.#shares.get(target) ?? 0) + weight);
   }
 
   async close(): Promise<void> {

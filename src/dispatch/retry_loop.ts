@@ -5,7 +5,7 @@ import { pause, repeat, runEach } from "../core/loop.ts";
 import { errorText } from "../core/text.ts";
 import { type Due, dueLanes, dueWork, type Lane } from "../ledger/backlog.ts";
 import { dispatch, holdIfInterrupted } from "./dispatch.ts";
-import type { Engine } from "./engine.ts";
+import { type Engine, weightOf } from "./engine.ts";
 import { adoptOrphans } from "./orphans.ts";
 import { close, noteError } from "./try.ts";
 
@@ -14,6 +14,7 @@ const ORPHAN_POLL_MS = 500;
 /** A lane starts with a small page, and rests if none of that gets through. */
 const PROBE_PAGE = 64;
 const FULL_PAGE = 2048;
+const SHARE_POLL_MS = 20;
 const REST_MS = 1000;
 const STRANDED_LOG_MS = 600_000;
 
@@ -75,8 +76,11 @@ async function drainLane(engine: Engine, lane: Lane, signal: AbortSignal): Promi
     let failed = 0;
     // Half of the destination's limit, so that a backlog leaves room for new events.
     await runEach(page, Math.ceil(target.destination.concurrency / 2), async ({ id, sizeBytes }) => {
+      while (!engine.hasShare(target) && !signal.aborted) await pause(SHARE_POLL_MS);
       if (signal.aborted || !isWorthTrying(target)) return;
-      const delivery = await engine.withRoom(sizeBytes, () => retry(engine, flow, target, id));
+      engine.addShare(target, weightOf(sizeBytes));
+      const delivery = await engine.withRoom(sizeBytes, () => retry(engine, flow, target, id))
+        .finally(() => engine.addShare(target, -weightOf(sizeBytes)));
       if (delivery) isOpen(delivery) ? failed++ : closed++;
     });
     if (page.length < limit) return;
