@@ -42,9 +42,7 @@ export class NatsServer extends Server {
   }
 
   async manager(options: { timeout?: number } = {}): Promise<JetStreamManager> {
-    // The two client packages are released apart, and each pins its own copy of the connection's type.
-    const connection = await this.connection() as unknown as Parameters<typeof jetstreamManager>[0];
-    return jetstreamManager(connection, { checkAPI: false, ...options });
+    return jetstreamManager(await this.connection(), { checkAPI: false, ...options });
   }
 
   /** What a consumer gets from the stream now, from its start. */
