@@ -15,7 +15,6 @@ lay_out() (
   local executable=$1 folder=$2 prefix=$3 replacement
   umask 022
   mkdir -p "$folder"/{bin,lib/{systemd/system,sysusers.d,tmpfiles.d},share/{hookjet,doc/hookjet}}
-  # install replaces the file, where cp would write into one that is running.
   install -m 755 "$executable" "$folder/bin/hookjet"
 
   replacement=$(printf '%s' "$prefix" | sed 's/[&|\\]/\\&/g')
