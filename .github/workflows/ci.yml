@@ -17,6 +17,7 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - run: scripts/test
+      - run: scripts/test tests/deploy/release.slow.ts
 
   binary:
     name: Tests on the released ${{ matrix.runtime }} binary
