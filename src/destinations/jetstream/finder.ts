@@ -23,35 +23,63 @@ interface Scan {
   streamCreated: string;
   link: Link;
   fromMs: number;
+  /** It has every message from `firstSeq` to `lastSeq`. */
+  firstSeq: number;
   lastSeq: number;
   seen: Map<string, number>;
 }
+
+type Finder = (sought: Sought) => Promise<number | undefined>;
+
+// Every destination on a stream shares one, or each would read the same messages after the same outage.
+const finders = new WeakMap<Nats, Map<string, Finder>>();
 
 /**
  * Finds out whether a publish that was never confirmed is in the stream, where the duplicate window can no
  * longer tell. Resolves with its sequence number, or undefined if it is safe, or the best we can do, to send it.
  */
-export function messageFinder(nats: Nats, stream: string): (sought: Sought) => Promise<number | undefined> {
+export function messageFinder(nats: Nats, stream: string): Finder {
+  const byStream = finders.get(nats) ?? new Map<string, Finder>();
+  finders.set(nats, byStream);
+  if (!byStream.has(stream)) byStream.set(stream, createFinder(nats, stream));
+  return byStream.get(stream)!;
+}
+
+/** Adds to `scan` the messages from `from` up to `lastSeq`. */
+async function read(
+  scan: Scan,
+  info: StreamInfo,
+  from: Parameters<typeof scanStream>[2],
+  lastSeq: number,
+): Promise<void> {
+  const upTo = { ...info, state: { ...info.state, last_seq: lastSeq } };
+  for await (const { messageId, seq } of scanStream(scan.link, upTo, from)) {
+    if (scan.seen.size >= MAX_SCANNED) {
+      const stream = info.config.name;
+      return logRepeating("scan limit", "warn", "stopped looking for unconfirmed messages at the limit", {
+        stream,
+      });
+    }
+    scan.seen.set(messageId, seq);
+    scan.firstSeq = Math.min(scan.firstSeq, seq);
+  }
+}
+
+function createFinder(nats: Nats, stream: string): Finder {
   let scan: Scan | undefined;
   let forget: ReturnType<typeof setTimeout> | undefined;
 
   async function extend(link: Link, info: StreamInfo, fromMs: number): Promise<Scan> {
-    const { created, state } = info;
-    const usable = scan?.link === link && scan.streamCreated === created && scan.fromMs <= fromMs &&
-      scan.lastSeq <= state.last_seq;
-    const next: Scan = usable ? scan! : { streamCreated: created, link, fromMs, lastSeq: 0, seen: new Map() };
+    const { created, state: { last_seq: lastSeq } } = info;
+    const usable = scan?.link === link && scan.streamCreated === created && scan.lastSeq <= lastSeq;
+    const next: Scan = usable
+      ? scan!
+      : { streamCreated: created, link, fromMs: Infinity, firstSeq: lastSeq + 1, lastSeq, seen: new Map() };
     scan = undefined;
-    const from = usable ? { seq: next.lastSeq + 1 } : { timeMs: fromMs };
-    for await (const { messageId, seq } of scanStream(link, info, from)) {
-      if (next.seen.size >= MAX_SCANNED) {
-        logRepeating("scan limit", "warn", "stopped looking for unconfirmed messages at the limit", {
-          stream,
-        });
-        break;
-      }
-      next.seen.set(messageId, seq);
-    }
-    next.lastSeq = state.last_seq;
+    if (fromMs < next.fromMs) await read(next, info, { timeMs: fromMs }, next.firstSeq - 1);
+    await read(next, info, { seq: next.lastSeq + 1 }, lastSeq);
+    next.fromMs = Math.min(next.fromMs, fromMs);
+    next.lastSeq = lastSeq;
     clearTimeout(forget);
     forget = setTimeout(() => scan = undefined, KEEP_SCAN_MS);
     forget.unref();
