@@ -43,8 +43,7 @@ const connection = await connect({
   servers: (process.env.NATS_URL ?? "127.0.0.1:4222").split(","),
   maxReconnectAttempts: -1,
 });
-// The cast is needless when both NATS packages have the same version.
-const manager = await jetstreamManager(connection as unknown as Parameters<typeof jetstreamManager>[0]);
+const manager = await jetstreamManager(connection);
 await manager.consumers.add(STREAM, {
   durable_name: CONSUMER,
   filter_subject: "webhooks.orders",
