@@ -1,8 +1,7 @@
 // The replay, resolve and dismiss forms. They are popovers, which a browser opens without any script.
 import { randomUUID } from "node:crypto";
 import { html } from "hono/html";
-import { UNFINISHED_STATES } from "../../recovery/mod.ts";
-import type { EventStory } from "../../recovery/mod.ts";
+import { type EventStory, UNFINISHED_STATES } from "../../recovery/mod.ts";
 import { choicesOf, type Content, hidden, type Html, icon, type Query, select } from "./parts.ts";
 import type { Visitor } from "./session.ts";
 
@@ -43,20 +42,22 @@ export function actionDialogs(visitor: Visitor, subject: Subject): Content {
 function dialog(visitor: Visitor, subject: Subject, verb: Verb, isPrimary: boolean): Html {
   const { event, filter } = subject;
   const { label, about, icon: picture } = VERBS[verb];
+  const action = event ? `/events/${event.id}/${verb}` : `/bulk/${verb}`;
+  const needsNote = verb === "resolve";
   return html`
-    <button class="button ${isPrimary && "primary"}" popovertarget="${verb}">${icon(
-      picture,
-    )}${label}${filter && " all"}</button>
-    <form class="dialog" id="${verb}" popover method="post" action="${event
-      ? `/events/${event.id}/${verb}`
-      : `/bulk/${verb}`}">
+    <button class="button ${isPrimary && "primary"}" popovertarget="${verb}">
+      ${icon(picture)}${label}${filter && " all"}
+    </button>
+    <form class="dialog" id="${verb}" popover method="post" action="${action}">
       <h2>${label} ${event ? "this event" : "every match"}</h2>
       <p class="muted">${about}${filter && " You see a count before anything changes."}</p>
       ${hidden({ ...filter, csrf: visitor.csrf, key: event && randomUUID() })}
-      ${event && destinationField(visitor, event, verb)}${verb === "replay" && replayFields(event)}
-      <label class="field">Note${verb !== "resolve" &&
-        " (optional)"} <input name="note" maxlength="1000" placeholder="Kept in the timeline" ${verb ===
-          "resolve" && "required"}></label>
+      ${event && destinationField(visitor, event, verb)}
+      ${verb === "replay" && replayFields(event)}
+      <label class="field">
+        ${needsNote ? "Note" : "Note (optional)"}
+        <input name="note" maxlength="1000" placeholder="Kept in the timeline" ${needsNote && "required"}>
+      </label>
       <div class="buttons">
         <button class="button" type="button" popovertarget="${verb}" popovertargetaction="hide">Cancel</button>
         <button class="button primary">${event ? `${label} event` : "Count"}</button>

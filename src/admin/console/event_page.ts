@@ -11,11 +11,11 @@ import {
   type Content,
   emptyState,
   facts,
-  hidden,
   type Html,
   icon,
   link,
   notice,
+  postButton,
   span,
   stateBadge,
   stateTone,
@@ -78,7 +78,7 @@ function details(
     ["Received", utc(receivedAt)],
     ["Size", formatBytes(sizeBytes)],
     ["Round", round],
-    ["Sender got a 2xx", acknowledged ? "Yes" : "No"],
+    ["Answered 2xx", acknowledged ? "Yes" : "No"],
   ]);
 }
 
@@ -105,14 +105,7 @@ function payloadCard(
   { id, state, bodyKept }: EventStory,
   payload: Payload | undefined,
 ): Html {
-  // Forms and not links, so that no other site can put a read into the action log in this visitor's name.
-  const button = (path: string, label: Content): Html =>
-    html`
-      <form method="post"
-        action="/events/${id}/${path}">${hidden({
-          csrf,
-        })}<button class="button small">${label}</button></form>
-    `;
+  const button = (path: string, label: Content): Html => postButton(`/events/${id}/${path}`, csrf, label);
   if (payload) {
     const body = html`<div id="payload">${headerList(payload.headers)}${bodyText(payload.body)}</div>`;
     return card("Payload", body, button("download", [icon("download"), "Download exact bytes"]));

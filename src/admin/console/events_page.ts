@@ -15,6 +15,7 @@ import {
   icon,
   notice,
   pager,
+  panel,
   type Query,
   select,
   stateBadge,
@@ -23,6 +24,7 @@ import {
 } from "./parts.ts";
 import type { Visitor } from "./session.ts";
 
+const COLUMNS = ["Event", "State", "Flow", "Tenant?", "Destinations?", "Received"];
 const STATES = {
   "": "Any state",
   [WAITING_STATES.join(",")]: "Needs a person",
@@ -70,11 +72,7 @@ export function eventsPage(visitor: Visitor, query: Query, found: SearchPage | s
     body: [
       filterForm(visitor, filter, isFiltered),
       typeof found === "string" ? notice("bad", found) : [
-        html`<section class="card">${
-          events.length === 0
-            ? nothing
-            : table(["Event", "State", "Flow", "Tenant?", "Destinations?", "Received"], events.map(row))
-        }</section>`,
+        panel(events.length === 0 ? nothing : table(COLUMNS, events.map(row))),
         pager("/events", query, found.next),
       ],
     ],
@@ -91,21 +89,22 @@ function filterForm(visitor: Visitor, filter: Query, isFiltered: boolean): Html 
   ] as [string, string, string][];
   const fields = more.map(([name, label, hint]) =>
     html`
-      <label
-        class="field">${label} <input name="${name}" value="${filter[name]}" placeholder="${hint}"></label>
+      <label class="field">
+        ${label}
+        <input name="${name}" value="${filter[name]}" placeholder="${hint}">
+      </label>
     `
   );
   return html`
     <form class="filters" action="/events" role="search">
       <div class="row">
-        <label class="search">${icon("search")}<input name="id" value="${filter
-          .id}" aria-label="Event id" placeholder="The sender's event id, or hookjet's"></label>
-        ${flowSelect(visitor, filter.flow)}${select("state", "State", STATES, filter.state)}${select(
-          "since",
-          "Since",
-          AGES,
-          filter.since,
-        )}
+        <label class="search">
+          ${icon("search")}
+          <input name="id" value="${filter.id}" aria-label="Event id" placeholder="Sender's id, or hookjet's">
+        </label>
+        ${flowSelect(visitor, filter.flow)}
+        ${select("state", "State", STATES, filter.state)}
+        ${select("since", "Since", AGES, filter.since)}
         <button class="button primary">Search</button>
         ${isFiltered && html`<a class="button" href="/events">Clear</a>`}
       </div>

@@ -1,7 +1,7 @@
 import { html } from "hono/html";
 import { WAITING_STATES } from "../../ledger/gauges.ts";
 import type { Counts } from "../../ledger/traffic.ts";
-import { type DestinationStatus, type FlowStatus, RANGES, type Traffic } from "../overview.ts";
+import { type DestinationStatus, type FlowStatus, type Range, RANGES, type Traffic } from "../overview.ts";
 import { NO_TRAFFIC } from "../traffic.ts";
 import { chart, requestsIn } from "./chart.ts";
 import type { Page } from "./layout.ts";
@@ -13,10 +13,13 @@ import {
   type Html,
   link,
   number,
+  panel,
   plural,
   span,
   stateTone,
 } from "./parts.ts";
+
+const RANGE_WORDS: Record<Range, string> = { "1h": "hour", "24h": "24 hours", "7d": "7 days" };
 
 const LEGEND = html`
   <ul class="legend">
@@ -31,21 +34,24 @@ export function overviewPage(flows: FlowStatus[], traffic: Traffic): Page {
   const ranges = Object.keys(RANGES).map((range) =>
     html`<a href="${link("/", { range })}" aria-current="${String(range === traffic.range)}">${range}</a>`
   );
+  const troubledFirst = flows.toSorted((a, b) => Number(hasOpenWork(b)) - Number(hasOpenWork(a)));
   return {
     section: "Overview",
     title: "Overview",
     lead: "Traffic and open work, across every instance.",
     tools: html`<nav class="segments" aria-label="Time range">${ranges}</nav>`,
     body: flows.length === 0
-      ? html`<section class="card">${
-        emptyState("chart", "No flows to show", "None of this token's flows is configured here.")
-      }</section>`
+      ? panel(emptyState("chart", "No flows to show", "None of this token's flows is configured here."))
       : [
         tiles(flows, traffic),
         html`<div class="subhead"><h2>Flows</h2>${LEGEND}</div>`,
-        html`<div class="flows">${flows.map((flow) => flowCard(flow, traffic))}</div>`,
+        html`<div class="flows">${troubledFirst.map((flow) => flowCard(flow, traffic))}</div>`,
       ],
   };
+}
+
+function hasOpenWork({ waiting, destinations }: FlowStatus): boolean {
+  return sum([...Object.values(waiting), ...destinations.map(({ backlog }) => backlog)]) > 0;
 }
 
 function sum(values: readonly number[]): number {
@@ -73,8 +79,11 @@ function tiles(flows: FlowStatus[], traffic: Traffic): Html {
     .filter(({ events }) => events > 0);
   const tile = (href: string, label: string, value: string, detail: string, tone = ""): Html =>
     html`
-      <a class="card tile ${tone}"
-        href="${href}"><span>${label}</span><strong>${value}</strong><small>${detail}</small></a>
+      <a class="card tile ${tone}" href="${href}">
+        <span>${label}</span>
+        <strong>${value}</strong>
+        <small>${detail}</small>
+      </a>
     `;
 
   return html`<div class="tiles">${[
@@ -82,7 +91,7 @@ function tiles(flows: FlowStatus[], traffic: Traffic): Html {
       link("/events", { since: traffic.range }),
       "Requests",
       number(requests),
-      `in the last ${traffic.range}`,
+      `in the last ${RANGE_WORDS[traffic.range]}`,
     ),
     tile(
       "/refusals",
@@ -116,7 +125,7 @@ function flowCard({ name, path, provider, waiting, destinations }: FlowStatus, t
       badge(stateTone(state), `${number(waiting[state])} ${state}`)
     }</a>`
   );
-  const silence = html`<p class="silence">No requests in the last ${traffic.range}.${
+  const silence = html`<p class="silence">No requests in the last ${RANGE_WORDS[traffic.range]}.${
     path && html`<span>Try ${code(`hookjet send ${name}`)}</span>`
   }</p>`;
   return html`
@@ -144,13 +153,11 @@ function lane(
   const work = backlog > 0
     ? `${number(backlog)} in backlog, oldest ${span(Date.now() - oldestReceivedAt!)}`
     : "no backlog";
+  const tone = trouble ? "bad" : backlog > 0 ? "warn" : "good";
+  const href = link("/events", { flow, destination: name, state: backlog > 0 ? "unfinished" : undefined });
   return html`
     <li>
-      <a class="dot ${trouble ? "bad" : backlog > 0 ? "warn" : "good"}" href="${link("/events", {
-        flow,
-        destination: name,
-        state: backlog > 0 ? "unfinished" : undefined,
-      })}">${name}</a>
+      <a class="dot ${tone}" href="${href}">${name}</a>
       <span class="muted">${trouble && `${trouble} · `}${work}</span>
     </li>
   `;

@@ -6,6 +6,7 @@ import { type Outcome, OUTCOMES } from "../../core/outcomes.ts";
 export type Html = ReturnType<typeof html>;
 export type Content = Html | string | number | false | undefined | null | readonly Content[];
 export type Tone = "good" | "busy" | "warn" | "bad" | "quiet";
+export type Fact = readonly [name: string, value: Content];
 export type Query = Record<string, string | undefined>;
 
 const STATE_TONES: Record<EventState | DeliveryState, Tone> = {
@@ -135,18 +136,31 @@ export function card(title: string, body: Content, aside?: Content): Html {
 }
 
 /** Rows whose value is missing are left out. */
-export function facts(rows: readonly (readonly [string, Content])[]): Html {
-  const given = rows.filter(([, value]) => value || value === 0);
-  return html`<dl class="facts">${
-    given.map(([name, value]) =>
-      html`
-        <div>
-          <dt>${name}</dt>
-          <dd>${value}</dd>
-        </div>
-      `
-    )
-  }</dl>`;
+export function facts(rows: readonly Fact[], kind: "facts" | "counts" = "facts"): Html {
+  const items = rows.filter(([, value]) => value || value === 0).map(([name, value]) =>
+    html`
+      <div>
+        <dt>${name}</dt>
+        <dd>${value}</dd>
+      </div>
+    `
+  );
+  return html`<dl class="${kind}">${items}</dl>`;
+}
+
+/** A card with no heading. */
+export function panel(body: Content): Html {
+  return html`<section class="card">${body}</section>`;
+}
+
+/** A form and not a link, so that no other site can put a read into the action log in a visitor's name. */
+export function postButton(path: string, csrf: string, label: Content): Html {
+  return html`
+    <form method="post" action="${path}">
+      ${hidden({ csrf })}
+      <button class="button small">${label}</button>
+    </form>
+  `;
 }
 
 export function code(text: string | undefined): Content {

@@ -13,10 +13,11 @@ import {
   type Content,
   emptyState,
   facts,
-  hidden,
   type Html,
   outcomeBadge,
   pager,
+  panel,
+  postButton,
   type Query,
   table,
   utc,
@@ -50,9 +51,7 @@ export function refusalsPage(visitor: Visitor, query: Query, refusals: RefusalRe
     title: "Refusals",
     lead: "The latest requests of each kind that this instance did not accept. The list is kept in memory.",
     tools: flowFilter(visitor, query),
-    body: html`<section class="card">${
-      rows.length > 0 ? table(["Request", "Outcome", "Flow?", "Cause", "When"], rows) : nothing
-    }</section>`,
+    body: panel(rows.length > 0 ? table(["Request", "Outcome", "Flow?", "Cause", "When"], rows) : nothing),
   };
 }
 
@@ -68,13 +67,7 @@ export function inspectionsPage(
     formatBytes(sizeBytes),
     eventLink(eventId, code(eventId?.slice(0, 8))),
     ago(at.getTime()),
-    visitor.access.scopes.includes("payload") &&
-    html`
-      <form method="post"
-        action="/inspections/${id}">${hidden({
-          csrf: visitor.csrf,
-        })}<button class="button small">Open</button></form>
-    `,
+    visitor.access.scopes.includes("payload") && postButton(`/inspections/${id}`, visitor.csrf, "Open"),
   ]);
   const nothing = emptyState(
     "eye",
@@ -87,9 +80,9 @@ export function inspectionsPage(
     lead: "Sampled requests with hookjet's replies. Opening one needs the payload scope, and is recorded.",
     tools: flowFilter(visitor, query),
     body: [
-      html`<section class="card">${
-        rows.length > 0 ? table(["Request", "Reply", "Flow", "Size?", "Event?", "When", ""], rows) : nothing
-      }</section>`,
+      panel(
+        rows.length > 0 ? table(["Request", "Reply", "Flow", "Size?", "Event?", "When", ""], rows) : nothing,
+      ),
       pager("/inspections", query, next),
     ],
   };
@@ -98,6 +91,11 @@ export function inspectionsPage(
 export function inspectionPage(inspection: Inspection): Page {
   const { id, at, flow, method, path, status, outcome, headers, body, sizeBytes, reply, eventId } =
     inspection;
+  const details = facts([
+    ["Received", utc(at.getTime())],
+    ["Size", formatBytes(sizeBytes)],
+    ["Event", eventLink(eventId, code(eventId ?? undefined))],
+  ]);
   return {
     section: "Inspections",
     title: `Inspection ${id}`,
@@ -107,13 +105,7 @@ export function inspectionPage(inspection: Inspection): Page {
       <div class="columns">
         <div>${card("Body", bodyText(body, sizeBytes))}${card("Reply", bodyText(Buffer.from(reply)))}</div>
         <div>
-          ${card(
-            "Details",
-            facts([["Received", utc(at.getTime())], ["Size", formatBytes(sizeBytes)], [
-              "Event",
-              eventLink(eventId, code(eventId ?? undefined)),
-            ]]),
-          )}
+          ${card("Details", details)}
           ${card("Headers", headerList(headers))}
         </div>
       </div>

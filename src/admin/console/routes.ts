@@ -1,7 +1,6 @@
 import { hash } from "node:crypto";
 import { type Context, Hono } from "hono";
 import { csrf } from "hono/csrf";
-import { html } from "hono/html";
 import { type Problem, PROBLEMS, readPayload, RecoveryError, story } from "../../recovery/mod.ts";
 import { actOnMany, actOnOne } from "../actions.ts";
 import { AS_DOWNLOAD } from "../api.ts";
@@ -15,7 +14,7 @@ import { eventPage } from "./event_page.ts";
 import { eventsPage } from "./events_page.ts";
 import { doorway, layout, type Page } from "./layout.ts";
 import { overviewPage } from "./overview_page.ts";
-import { type Content, emptyState, link, notice, type Query } from "./parts.ts";
+import { type Content, emptyState, link, notice, panel, type Query } from "./parts.ts";
 import { inspectionPage, inspectionsPage, refusalsPage } from "./request_pages.ts";
 import { type Env, filledIn, formOf, sessionRoutes } from "./session.ts";
 
@@ -31,7 +30,7 @@ export function consoleRoutes(admin: Admin): Hono<Env> {
     const { status, message } = asAdminError(thrown, admin.instance);
     const title = ERROR_TITLES[status] ?? "That did not work";
     if (!c.var.visitor) return c.html(doorway(title, notice("bad", message)), status);
-    const body = html`<section class="card">${emptyState("alert", title, message)}</section>`;
+    const body = panel(emptyState("alert", title, message));
     return c.html(layout(c.var.visitor, { title: `Error ${status}`, body }), status);
   });
   // This checks where a form came from, which also covers signing in. The guard then checks the form's token.

@@ -29,11 +29,13 @@ export function timeline({ attempts, deliveries, actions }: EventStory): Html {
   const moments = [...attempts.map(ofAttempt), ...actions.map(ofAction), ...deliveries.flatMap(ofDelivery)];
   const items = moments.sort((a, b) => a.at - b.at).map(({ at, tone, title, detail }) =>
     html`
-      <li
-        class="${tone}"><div><strong>${title}</strong>${detail &&
-          html`<p>${detail}</p>`}</div><time title="${new Date(at).toISOString()}">${utc(at).slice(
-            5,
-          )}</time></li>
+      <li class="${tone}">
+        <div>
+          <strong>${title}</strong>
+          ${detail && html`<p>${detail}</p>`}
+        </div>
+        <time title="${new Date(at).toISOString()}">${utc(at)}</time>
+      </li>
     `
   );
   return html`<ol class="timeline">${items}</ol>`;

@@ -26,7 +26,11 @@ export async function diagnose(
     const access = { baseUrl: hookdeck.baseUrl, apiKey: settings.env.HOOKDECK_API_KEY };
     const checks = await Promise.all([
       checkFlows(flows, problems),
-      checkPostgres(settings.DATABASE_URL, flows),
+      // The backlog of a flow that only failed to load must not be offered for dismissal.
+      checkPostgres(
+        settings.DATABASE_URL,
+        problems.some(({ severity }) => severity === "error") ? undefined : flows,
+      ),
       checkNats(brokers.nats, flows),
       checkRabbits(flows),
       ...hookdeck.connections.map((id) => checkConnection(access, id, statuses)),

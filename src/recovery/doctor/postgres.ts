@@ -11,7 +11,8 @@ import { type Check, failure, failureFrom, ok, warning } from "./check.ts";
 /** Two lock sessions and the two pools of a `Ledger`. */
 const CONNECTIONS_PER_INSTANCE = 8;
 
-export async function checkPostgres(url: string | undefined, flows: Flows): Promise<Check[]> {
+/** Without `flows`, no backlog is called stranded. */
+export async function checkPostgres(url: string | undefined, flows: Flows | undefined): Promise<Check[]> {
   if (!url) {
     return [
       failure("postgres", "DATABASE_URL is not set", "Set it to postgres://USER:PASSWORD@HOST/DATABASE."),
@@ -89,14 +90,14 @@ function turnOn(setting: string): string {
   return `ALTER SYSTEM SET ${setting} = on; SELECT pg_reload_conf();`;
 }
 
-async function checkLedger(db: Database, flows: Flows): Promise<Check[]> {
+async function checkLedger(db: Database, flows: Flows | undefined): Promise<Check[]> {
   const { applied, known } = await schemaVersion(db.$client);
   if (applied < known) {
     const message = applied === 0 ? "the ledger has no tables yet" : `${applied} of ${known} are applied`;
     return [failure("migrations", message, "Run `hookjet migrate`, or start `hookjet serve`.")];
   }
   const stranded = (await laneSizes(db)).filter(({ flow, destination }) =>
-    !flows.get(flow)?.targets.has(destination)
+    flows && !flows.get(flow)?.targets.has(destination)
   );
   return [
     ok("migrations", `the ledger is at schema version ${applied}`),
