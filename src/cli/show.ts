@@ -13,7 +13,7 @@ import { count, examples, print, printJson, say } from "./output.ts";
 
 const DEEDS: Record<ActionKind, string> = {
   replay: "replayed",
-  replay_again: "started a new round of",
+  replay_again: "repeated",
   resolve: "resolved",
   dismiss: "dismissed",
   erase: "erased",

@@ -67,8 +67,8 @@ export async function listEvents(db: Database, filter: Filter, page: PageOptions
 }
 
 export async function countEvents(db: Database, filter: Filter): Promise<number> {
-  const indexed = needsAttention(filter) ? or(...await branches(db, filter)) : undefined;
-  const [row] = await db.select({ count: count() }).from(events).where(and(indexed, conditions(filter)));
+  const inAny = or(sql`false`, ...await branches(db, filter));
+  const [row] = await db.select({ count: count() }).from(events).where(and(inAny, conditions(filter)));
   return row!.count;
 }
 
@@ -85,25 +85,30 @@ export async function distinctRoutes(db: Database): Promise<string[]> {
   return rows.map(({ route }) => route);
 }
 
-function needsAttention({ id, senderId, state }: Filter): boolean {
-  return !id && senderId === undefined && state !== undefined && !state.includes("delivered");
-}
-
-/** Splits a filter into parts that do not overlap, each of which one index yields in order of `seq`. */
-async function branches(db: Database, filter: Filter): Promise<(SQL | undefined)[]> {
+/**
+ * Splits a filter's flows, destination and states into parts that do not overlap, each of which an index
+ * yields in order of `seq`. Nothing is said twice, or the planner would expect too few rows and sort them all.
+ */
+async function branches(db: Database, filter: Filter): Promise<SQL[]> {
   const { id, senderId, flow, state, type, tenant, destination } = filter;
-  if (id || senderId !== undefined) return [undefined];
-  if (needsAttention(filter)) {
+  const matchingRoutes = async (): Promise<string[]> =>
+    (await distinctRoutes(db))
+      .filter((route) => !flow || flow.includes(route.split(" ")[0]!))
+      .filter((route) => destination === undefined || destinationsOf(route).includes(destination));
+  const routes = flow || destination !== undefined ? await matchingRoutes() : undefined;
+  const onRoutes = routes ? inArray(events.route, routes) : sql`true`;
+  const inStates = state && inArray(events.state, [...state]);
+
+  const byKey = id !== undefined || senderId !== undefined;
+  if (!byKey && state && !state.includes("delivered")) {
     // Spelled so that no index on `attention` tempts the planner away from the few claimed ids.
     const inFirstRun = sql`(${events.id} = any (array(select unnest(event_ids) from ${claims}))
-      and coalesce(${events.attention}, '') = '')`;
-    return [...[...new Set(state)].map((one) => eq(events.attention, one)), inFirstRun];
+      and coalesce(${events.attention}, '') = '' and ${inStates})`;
+    return [...[...new Set(state)].map((one) => eq(events.attention, one)), inFirstRun]
+      .map((branch) => and(branch, onRoutes)!);
   }
-  if (type !== undefined || tenant !== undefined) return [undefined];
-  return (await distinctRoutes(db))
-    .filter((route) => !flow || flow.includes(route.split(" ")[0]!))
-    .filter((route) => destination === undefined || destinationsOf(route).includes(destination))
-    .map((route) => eq(events.route, route));
+  if (byKey || type !== undefined || tenant !== undefined) return [and(onRoutes, inStates)!];
+  return (routes ?? await matchingRoutes()).map((route) => and(eq(events.route, route), inStates)!);
 }
 
 function conditions(filter: Filter): SQL | undefined {
@@ -114,11 +119,8 @@ function conditions(filter: Filter): SQL | undefined {
   return and(
     given(filter.id, (ids) => or(sql`false`, ...ids.map(hasId))),
     given(filter.senderId, hasSenderId),
-    given(filter.flow, (flows) => inArray(events.flow, [...flows])),
-    given(filter.state, (states) => inArray(events.state, [...states])),
     given(filter.type, (type) => eq(events.type, type)),
     given(filter.tenant, (tenant) => eq(events.tenant, tenant)),
-    given(filter.destination, (name) => sql`strpos(${events.route} || ' ', ${` ${name} `}) > 0`),
     given(filter.since, (ms) => gte(events.seq, seqAt(ms))),
     given(filter.until, (ms) => lt(events.seq, seqAt(ms))),
     given(

@@ -16,7 +16,7 @@ const LOCK_POLL_MS = 40;
 
 /** Why an event did not come to what was asked for. */
 export const PROBLEMS = {
-  failed: "failed",
+  failed: "tried without success",
   in_flight: "being handled by someone else",
   pruned: "body no longer kept",
   held: "outcome unknown, so a repeat may be a duplicate",

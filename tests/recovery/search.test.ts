@@ -147,7 +147,7 @@ Deno.test("a sender's id that two flows share is shown for both, and acted on fo
 
 Deno.test("senders' text cannot put an escape on a terminal", async () => {
   await using gateway = await start({ stripe: { source: OPEN, deliver: [BUS] } });
-  const hostile = "\u001b]0;owned\u0007\u009b2J\u202e\r";
+  const hostile = "\u001b]0;owned\u0007\u009b2J\r\u202e";
   await sendStripe(gateway, { id: `evt${hostile}`, type: hostile, account: hostile });
   const [{ id }] = await gateway.json("events", "--sender-id", `evt${hostile}`);
   await gateway.json("replay", id, "--again", "--note", `note${hostile}x`, "--actor", `ada${hostile}x`);
