@@ -7,6 +7,7 @@ import type { Ledger } from "../ledger/ledger.ts";
 
 /** Postgres's lock table holds about 6,400 locks by default, for every instance together. */
 const ROOM = 1024;
+const BATCH_ROOM = ROOM * 0.75;
 const BYTES_PER_SLOT = 128 * 1024;
 const PREPARE_TIMEOUT_MS = 3000;
 
@@ -18,6 +19,7 @@ export class Engine {
   flows: Flows;
   /** Bounds the locks and bodies held by batches, async deliveries, the retry loop and replay together. */
   readonly room = new Slots(ROOM);
+  readonly #batchRoom = new Slots(BATCH_ROOM);
   readonly #shares = new WeakMap<Target, number>();
 
   constructor(ledger: Ledger, brokers: Brokers, flows: Flows) {
@@ -43,6 +45,17 @@ export class Engine {
       return await work();
     } finally {
       this.room.give(weight);
+    }
+  }
+
+  /** The same for a batch's child. Children queue apart, or thousands would stand before every retry. */
+  async withBatchRoom<T>(sizeBytes: number, work: () => Promise<T>): Promise<T> {
+    const weight = weightOf(sizeBytes);
+    if (!this.#batchRoom.tryTake(weight)) await this.#batchRoom.take(weight);
+    try {
+      return await this.withRoom(sizeBytes, work);
+    } finally {
+      this.#batchRoom.give(weight);
     }
   }
 

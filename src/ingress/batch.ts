@@ -32,7 +32,7 @@ export async function admitBatch(
       const headers = { ...parent.headers, [INDEX_HEADER]: child.view.headers.get(INDEX_HEADER)! };
       const arrival: Arrival = { ...parent, headers, batch: mode };
       const run = (): Promise<Verdict> => admit(engine, flow, child, arrival);
-      const first = await engine.withRoom(child.view.body.length, run);
+      const first = await engine.withBatchRoom(child.view.body.length, run);
       // Its twin may still be locked, on its way to an async destination.
       const behindTwin = child !== copies[0] && first.outcome === "in_flight";
       verdicts.push(behindTwin ? await afterTwin(run, first, parent.deadline) : first);

@@ -1,8 +1,18 @@
 import assert from "node:assert/strict";
 import { setLogLevel } from "../../src/core/log.ts";
+import type { SendResult } from "../../src/destinations/destination.ts";
+import type { Message } from "../../src/destinations/message.ts";
+import { runRetryLoop } from "../../src/dispatch/retry_loop.ts";
 import { quotaChecker } from "../../src/ingress/quota.ts";
 import { scriptedFlow, startInProcess } from "../properties/in_process.ts";
-import { assertReply, createDatabase, hookdeckFlow, startGateway, startReceiver } from "../support/mod.ts";
+import {
+  assertReply,
+  createDatabase,
+  eventually,
+  hookdeckFlow,
+  startGateway,
+  startReceiver,
+} from "../support/mod.ts";
 import { StoppedClock } from "./clock.ts";
 
 setLogLevel("error");
@@ -62,4 +72,41 @@ Deno.test("a request whose work hangs is answered after 9.5 s, which leaves time
   assert.equal(outcome, undefined);
   await clock.advance(1);
   assert.equal(await reply, "ledger_error");
+});
+
+Deno.test("batches hold up to 768 events at once, and a retry does not wait behind the rest", async () => {
+  await using database = await createDatabase();
+  const gate = Promise.withResolvers<void>();
+  let waiting = 0;
+  async function send({ body }: Message): Promise<SendResult> {
+    const child = JSON.parse(new TextDecoder().decode(body));
+    if (child === "waits") {
+      waiting++;
+      await gate.promise;
+    }
+    if (child === "fails at first" && waiting === 0) return { kind: "refused", error: "it said no" };
+    return { kind: "confirmed", receipt: { at: 0 } };
+  }
+  const flow = scriptedFlow([{ name: "bus", deduplicates: true, send, retry: { first_delay: "1ms" } }], {
+    batch: {},
+  });
+  await using instance = await startInProcess(database, flow);
+  assert.equal(await instance.deliver({ body: '["fails at first"]' }), "publish_error");
+
+  const batches = Array.from(
+    { length: 20 },
+    () => instance.deliver({ body: JSON.stringify(Array(64).fill("waits")) }),
+  );
+  const stop = new AbortController();
+  let loop: Promise<void> | undefined;
+  try {
+    await eventually(() => waiting >= 768);
+    loop = runRetryLoop(instance.engine, stop.signal);
+    await eventually(async () => await database.count("backlog") === 0);
+    assert.equal(waiting, 768);
+  } finally {
+    gate.resolve();
+    stop.abort();
+    await Promise.all([loop, ...batches]);
+  }
 });
