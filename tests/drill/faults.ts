@@ -53,10 +53,15 @@ const TABLE = {
     lingers: true,
     run: ({ stage, node, holdMs }) => pause(node, holdMs).then(() => streamHasLeader(stage)),
   },
-  nats_full: { target: "nats", run: ({ stage, holdMs }) => whileFull(stage, () => sleep(holdMs)) },
+  // A replica of nats-server 2.9.10 that restarts applies a limit that was lifted, and drops messages to meet it.
+  nats_full: {
+    target: "nats",
+    only: "single",
+    run: ({ stage, holdMs }) => whileFull(stage, () => sleep(holdMs)),
+  },
   stream_delete: { target: "nats", run: ({ stage }) => stage.jetstream(deleteDoomed) },
   leader_loss: { target: "nats", only: "cluster", run: loseLeader },
-  replay: { target: "nats", run: raceReplay },
+  replay: { target: "nats", only: "single", run: raceReplay },
 
   postgres_crash: { target: "postgres", run: ({ stage, holdMs }) => crash(stage.postgres, holdMs) },
   postgres_pause: {

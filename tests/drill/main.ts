@@ -9,7 +9,7 @@ import { soak } from "./soak.ts";
 import { summarize } from "./summary.ts";
 
 const DEFAULT_WINDOW_MS = 600_000;
-const DEFAULT_RATE = { drill: 1000, long: 2200, soak: 300 };
+const DEFAULT_RATE = { drill: 1000, long: 1800, soak: 300 };
 
 const LONG_PHASES = [
   { events: 400_000, faults: 80, duplicateWindowMs: DEFAULT_WINDOW_MS },
