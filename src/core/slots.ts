@@ -48,6 +48,16 @@ export class Slots {
     });
   }
 
+  /** Waits for slots, and holds them for as long as `work` runs. */
+  async run<T>(weight: number, work: () => Promise<T>): Promise<T> {
+    if (!this.tryTake(weight)) await this.take(weight);
+    try {
+      return await work();
+    } finally {
+      this.give(weight);
+    }
+  }
+
   give(weight = 1): void {
     this.#used -= weight;
     for (const waiter of this.#waiters) {

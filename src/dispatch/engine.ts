@@ -38,25 +38,13 @@ export class Engine {
   }
 
   /** Runs `work` once there is room for one more event of this size. */
-  async withRoom<T>(sizeBytes: number, work: () => Promise<T>): Promise<T> {
-    const weight = weightOf(sizeBytes);
-    if (!this.room.tryTake(weight)) await this.room.take(weight);
-    try {
-      return await work();
-    } finally {
-      this.room.give(weight);
-    }
+  withRoom<T>(sizeBytes: number, work: () => Promise<T>): Promise<T> {
+    return this.room.run(weightOf(sizeBytes), work);
   }
 
   /** The same for a batch's child. Children queue apart, or thousands would stand before every retry. */
-  async withBatchRoom<T>(sizeBytes: number, work: () => Promise<T>): Promise<T> {
-    const weight = weightOf(sizeBytes);
-    if (!this.#batchRoom.tryTake(weight)) await this.#batchRoom.take(weight);
-    try {
-      return await this.withRoom(sizeBytes, work);
-    } finally {
-      this.#batchRoom.give(weight);
-    }
+  withBatchRoom<T>(sizeBytes: number, work: () => Promise<T>): Promise<T> {
+    return this.#batchRoom.run(weightOf(sizeBytes), () => this.withRoom(sizeBytes, work));
   }
 
   /** A destination gets more room only while it has no more than is left, so those that hang cannot fill it. */

@@ -16,8 +16,7 @@ export async function adoptOrphans(engine: Engine): Promise<void> {
   async function adopt(id: string): Promise<boolean> {
     const hold = await locks.take(id, { withPayload: false });
     if (typeof hold === "string") return hold === "missing";
-    if (hold.event.state === "delivered") return await hold.drop();
-    adopted++;
+    if (hold.event.state !== "delivered") adopted++;
     // Releasing writes the backlog. That must be on disk before the claim is forgotten.
     hold.durable = true;
     return await hold.release();

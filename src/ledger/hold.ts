@@ -15,8 +15,10 @@ export class Hold {
   kept: boolean;
   /** Set once the event has a result that must survive a crash of Postgres. */
   durable = false;
+  /** Whether this hold stored the event. From then, or from a `save`, a crash leaves it for the retry loop. */
+  readonly isNew: boolean;
   readonly #session: Session;
-  readonly #ticket: Ticket | undefined;
+  readonly #run: { ticket?: Ticket };
   readonly #onUnlock: (id: string) => void;
   #ended: Promise<boolean> | undefined;
 
@@ -31,12 +33,8 @@ export class Hold {
     this.kept = loaded.kept;
     this.#session = session;
     this.#onUnlock = onUnlock;
-    this.#ticket = ticket;
-  }
-
-  /** Whether this hold stored the event. If so, a crash at any point leaves it for the retry loop. */
-  get isNew(): boolean {
-    return this.#ticket !== undefined;
+    this.#run = { ticket };
+    this.isNew = ticket !== undefined;
   }
 
   /** False once another instance may have taken the event over. Nothing may be sent then. */
@@ -46,8 +44,8 @@ export class Hold {
 
   /** Commits the event as it stands and keeps the lock. False if the lock is lost. */
   save(durable = true): Promise<boolean> {
-    const change: Change = { event: this.event, durable, backlog: this.isNew ? "none" : "all" };
-    return new Promise((done) => this.#session.write({ change, done }));
+    const change: Change = { event: this.event, durable, backlog: "none" };
+    return new Promise((done) => this.#session.write({ change, run: this.#run, done }));
   }
 
   /** Commits the event, then unlocks it. False if that may not have been written. */
@@ -55,9 +53,9 @@ export class Hold {
     return this.#end({ event: this.event, durable: this.durable, backlog: this.isNew ? "open" : "all" });
   }
 
-  /** Unlocks an event that was only read. */
+  /** Unlocks an event that was only read. One that was written is released. */
   drop(): Promise<boolean> {
-    return this.isNew ? this.release() : this.#end();
+    return this.#run.ticket ? this.release() : this.#end();
   }
 
   #end(change?: Change): Promise<boolean> {
@@ -66,7 +64,7 @@ export class Hold {
       this.#session.write({
         change,
         unlockId: id,
-        ticket: this.#ticket,
+        run: this.#run,
         done: (written: boolean): void => {
           this.#onUnlock(id);
           resolve(written);

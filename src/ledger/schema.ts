@@ -51,7 +51,7 @@ export const events = hookjet.table("events", {
   type: text(),
   tenant: text(),
   state: text().$type<EventState>().notNull(),
-  /** `state` again, for the index, but null during a first run and once delivered. */
+  /** For the index: `state` as the last run left it, but null before that and once delivered. */
   attention: text().$type<EventState>(),
   /** Null until the first run settles. */
   story: json().$type<Story>(),
@@ -70,14 +70,14 @@ export const bodies = hookjet.table("bodies", {
   body: bytea().notNull(),
 });
 
-/** The new events of one claim, until all have settled. A dead session's rows name its orphans. */
+/** Events whose runs began together, until all have settled. A dead session's rows name its orphans. */
 export const claims = hookjet.table("claims", {
   session: integer().notNull(),
   number: bigint({ mode: "number" }).notNull(),
   eventIds: uuid("event_ids").array().notNull(),
 }, (table) => [primaryKey({ columns: [table.session, table.number] })]);
 
-/** The retry loop's work: a row per open delivery that outlived its first run. */
+/** The retry loop's work: a row per open delivery that outlived a run. */
 export const backlog = hookjet.table("backlog", {
   eventId: uuid("event_id").notNull(),
   dueAt: timestamp("due_at", ZONED).notNull(),

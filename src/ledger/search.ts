@@ -102,9 +102,10 @@ async function branches(db: Database, filter: Filter): Promise<SQL[]> {
   const byKey = id !== undefined || senderId !== undefined;
   if (!byKey && state && !state.includes("delivered")) {
     // Spelled so that no index on `attention` tempts the planner away from the few claimed ids.
-    const inFirstRun = sql`(${events.id} = any (array(select unnest(event_ids) from ${claims}))
-      and coalesce(${events.attention}, '') = '' and ${inStates})`;
-    return [...[...new Set(state)].map((one) => eq(events.attention, one)), inFirstRun]
+    const inRun = sql`(${events.id} = any (array(select unnest(event_ids) from ${claims}))
+      and coalesce(${events.attention}, '') <> ${events.state} and ${inStates})`;
+    const settled = sql`(${events.state} <> ${events.attention}) is not true`;
+    return [...[...new Set(state)].map((one) => and(eq(events.attention, one), settled)), inRun]
       .map((branch) => and(branch, onRoutes)!);
   }
   if (byKey || type !== undefined || tenant !== undefined) return [and(onRoutes, inStates)!];

@@ -31,7 +31,7 @@ const PREPARE_SESSION = `
   select set_config('synchronous_commit', 'on', false) where current_setting('synchronous_commit') = 'off'
 `;
 
-/** The new events of one claim that have not settled yet. */
+/** A row of `claims`, and how many of its events have not settled yet. */
 export interface Ticket {
   readonly number: number;
   open: number;
@@ -52,7 +52,8 @@ interface WriteRequest {
   change?: Change;
   /** The event to unlock afterwards. */
   unlockId?: string;
-  ticket?: Ticket;
+  /** The session gives it a ticket at its first save, unless it has the one from its claim. */
+  run?: { ticket?: Ticket };
   done(written: boolean): void;
 }
 
@@ -183,14 +184,21 @@ export class Session {
       const changes = new Map<Event, Change>();
       const finished: number[] = [];
       const ids: string[] = [];
-      for (const { change, ticket, unlockId } of writes) {
+      const begun = { number: ++this.#claimCount, ids: [] as string[] };
+      const ticket: Ticket = { number: begun.number, open: 0 };
+      for (const { change, run, unlockId } of writes) {
         // Two saves of one event can share a group. They write the same row, so one serves.
         if (change && !changes.get(change.event)?.durable) changes.set(change.event, change);
-        if (ticket && --ticket.open === 0) finished.push(ticket.number);
-        if (unlockId) ids.push(unlockId);
+        if (unlockId) {
+          ids.push(unlockId);
+          if (run?.ticket && --run.ticket.open === 0) finished.push(run.ticket.number);
+        } else if (run && !run.ticket) {
+          run.ticket = ticket;
+          ticket.open = begun.ids.push(change!.event.id);
+        }
       }
       await Promise.all([
-        changes.size + finished.length > 0 && settle(sql, this.#number, [...changes.values()], finished),
+        changes.size > 0 && settle(sql, [...changes.values()], { session: this.#number, finished, begun }),
         ids.length > 0 && unlock(sql, ids),
       ]);
       written = true;

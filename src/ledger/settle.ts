@@ -8,11 +8,24 @@ export interface Change {
   event: Event;
   /** Wait for the disk. Not needed where losing the write only repeats what a destination deduplicates. */
   durable: boolean;
-  /** `open` adds its open deliveries to the backlog; `all` also removes those that are closed. */
+  /**
+   * The last write of a run adds its `open` deliveries to the backlog, and with `all` removes the closed ones too.
+   * An earlier write leaves the backlog and the indexes alone, since a claim lists the event meanwhile.
+   */
   backlog: "none" | "open" | "all";
 }
 
-const CHANGED = table("changed", 4, {
+export interface ClaimChanges {
+  session: number;
+  /** The claims whose events have all settled. */
+  finished: readonly number[];
+  /** A new claim, for stored events whose runs begin with this write. */
+  begun: { number: number; ids: readonly string[] };
+}
+
+const UNCHANGED = "=";
+
+const CHANGED = table("changed", 6, {
   id: "uuid",
   attempt: "int",
   route: "text",
@@ -20,7 +33,7 @@ const CHANGED = table("changed", 4, {
   attention: "text",
   story: "text",
 });
-const DUE = table("due", 10, {
+const DUE = table("due", 12, {
   event_id: "uuid",
   destination: "text",
   flow: "text",
@@ -33,10 +46,14 @@ const WRITE_EVENTS = `
   with updated as (
     update hookjet.events e
     set attempt = changed.attempt, route = changed.route, state = changed.state,
-      attention = changed.attention, story = changed.story::json, updated_at = now()
+      attention = case when changed.attention = '${UNCHANGED}' then e.attention else changed.attention end,
+      story = changed.story::json, updated_at = now()
     from ${CHANGED} where e.id = changed.id
   ), finished as (
     delete from hookjet.claims where session = $1::int and number = any (${list(2, "bigint")})
+  ), begun as (
+    insert into hookjet.claims (session, number, event_ids)
+    select $1::int, $4::bigint, ${list(5, "uuid")} where $5::text <> ''
   )`;
 const WRITE_BACKLOG = `
   , due as (select * from ${DUE}), closed as (
@@ -54,12 +71,11 @@ const SETTLE_WITH_BACKLOG = `${WRITE_EVENTS} ${WRITE_BACKLOG} ${COMMIT}`;
 
 const UNLOCK = `select count(pg_advisory_unlock(${eventLock("id")})) from unnest(${list(1, "uuid")}) as id`;
 
-/** Writes the events and their backlog, and forgets the claims whose events have all settled. */
+/** Writes the events and their backlog and claims. */
 export function settle(
   sql: Connection,
-  session: number,
   changes: readonly Change[],
-  finishedClaims: readonly number[],
+  { session, finished, begun }: ClaimChanges,
 ): Promise<unknown> {
   const due = [];
   for (const { event, backlog } of changes) {
@@ -73,14 +89,15 @@ export function settle(
 
   const parameters = [
     session,
-    column(finishedClaims, (number) => number),
+    column(finished, (number) => number),
     changes.some(({ durable }) => durable),
+    begun.number,
+    column(begun.ids, (id) => id),
     column(changes, ({ event }) => event.id),
     column(changes, ({ event }) => event.attempt),
     column(changes, ({ event }) => routeOf(event)),
     column(changes, ({ event }) => event.state),
-    // During a first run the claim lists the event, and leaving the column alone keeps the indexes still.
-    column(changes, ({ event, backlog }) => backlog === "none" ? null : attentionOf(event.state)),
+    column(changes, ({ event, backlog }) => backlog === "none" ? UNCHANGED : attentionOf(event.state)),
     column(changes, ({ event }) => JSON.stringify(event.story)),
   ];
   if (due.length === 0) return sql.unsafe(SETTLE, parameters, { prepare: true }).execute();
