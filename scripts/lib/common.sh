@@ -10,6 +10,10 @@ export DENO_NO_UPDATE_CHECK=1
 # `init` is why it may write. It never starts a program or loads a library.
 permissions=(--no-prompt --allow-net --allow-env --allow-read --allow-write)
 
+# Having seen some requests wait for Postgres, V8 would allocate all their objects as long-lived, which makes
+# collecting them slow. Its larger default heaps nearly double the memory, for no measured gain in speed.
+v8_flags=--v8-flags=--no-allocation-site-pretenuring,--max-semi-space-size=8,--heap-growing-percent=50
+
 say() { printf '%s\n' "$*" >&2; }
 
 die() {

@@ -1,4 +1,4 @@
-import { type Flow, matchingTargets } from "../config/flow.ts";
+import type { Flow } from "../config/flow.ts";
 import { type Event, isOpen, type Payload, startRound } from "../core/event.ts";
 import { logRepeating } from "../core/log.ts";
 import { metrics } from "../core/metrics.ts";
@@ -7,39 +7,26 @@ import { errorText } from "../core/text.ts";
 import { type Admission, admission } from "../ledger/admission.ts";
 import type { Hold } from "../ledger/hold.ts";
 import { replacePayload } from "../ledger/payloads.ts";
-import type { Identity, Reading, View } from "../senders/sender.ts";
 import { type Arrival, LEDGER_ERROR, newEvent, recordReply, verdictWithoutHold } from "./arrival.ts";
+import type { Candidate } from "./candidate.ts";
 import { dispatch } from "./dispatch.ts";
 import type { Engine } from "./engine.ts";
 import { reject } from "./reject.ts";
 import { duplicateVerdict, heldVerdict, verdictAfterRun } from "./verdict.ts";
 
-/** Takes one event of a verified request through schema, admission and delivery. */
+/** Takes one event of a verified request through admission and delivery. */
 export async function admit(
   engine: Engine,
   flow: Flow,
-  reading: Reading,
+  candidate: Candidate,
   arrival: Arrival,
 ): Promise<Verdict> {
-  if (reading.refusal) {
-    return await reject(engine, flow, reading, arrival, {
-      cause: reading.refusal.outcome,
-      message: reading.refusal.message,
-    });
-  }
-  const { view, identity } = reading;
-  const invalid = flow.checkPayload?.(view.value);
-  if (invalid) {
-    const message = `The payload fails the flow's schema at ${invalid}.`;
-    return await reject(engine, flow, reading, arrival, { cause: "invalid_payload", message });
-  }
-
+  if (candidate.rejection) return await reject(engine, flow, candidate, arrival, candidate.rejection);
+  const { payload, identity, destinations } = candidate;
   const async = arrival.batch === "shared";
-  const destinations = matchingTargets(flow, view, identity.type);
   const waits = !async && destinations.some((name) => !flow.targets.get(name)!.async);
   const state = waits ? "running" : destinations.length > 0 ? "queued" : "filtered";
-  const fresh = newEvent(flow, identity, arrival, { state, sizeBytes: view.body.length, destinations });
-  const payload: Payload = { headers: arrival.headers, body: view.body };
+  const fresh = newEvent(flow, identity, arrival, { state, sizeBytes: payload.body.length, destinations });
   const toKeep = flow.config.capture_failures ? payload : undefined;
 
   const hold = await engine.ledger.locks.claim(fresh, toKeep);
@@ -55,7 +42,7 @@ export async function admit(
       manual: arrival.attempt.manual && !arrival.batch,
       fingerprint: identity.fingerprint,
     });
-    if (decision === "conflict") return await keepConflict(engine, flow, hold, reading, arrival);
+    if (decision === "conflict") return await keepConflict(engine, flow, hold, candidate, arrival);
     if (decision === "duplicate" || decision === "held") {
       const verdict = decision === "held" ? heldVerdict(flow, event) : duplicateVerdict(flow, event);
       if (event.state === "erased") return hold.drop().then(() => verdict);
@@ -116,7 +103,7 @@ async function keepConflict(
   engine: Engine,
   flow: Flow,
   hold: Hold,
-  reading: { view: View; identity: Identity },
+  candidate: Candidate,
   arrival: Arrival,
 ): Promise<Verdict> {
   const { id, senderId } = hold.event;
@@ -131,7 +118,7 @@ async function keepConflict(
   if (!flow.config.capture_failures) {
     return { outcome: "no_event_id", id, message: `${message} Check the flow's replay_guard.key.` };
   }
-  return await reject(engine, flow, reading, arrival, {
+  return await reject(engine, flow, candidate, arrival, {
     cause: "key_conflict",
     message: `${message} This one is kept as rejected, for review.`,
   });

@@ -1,12 +1,5 @@
 import { type Flow, statusOf } from "../config/flow.ts";
-import {
-  type Event,
-  eventId,
-  type EventState,
-  newStory,
-  type Payload,
-  recordAttempt,
-} from "../core/event.ts";
+import { type Event, eventId, type EventState, newStory, recordAttempt } from "../core/event.ts";
 import { isSuccess, type Verdict } from "../core/outcomes.ts";
 import type { NoHold } from "../ledger/locks.ts";
 import type { Attempt, Identity } from "../senders/sender.ts";
@@ -15,8 +8,6 @@ import type { Attempt, Identity } from "../senders/sender.ts";
 export interface Arrival {
   at: number;
   attempt: Attempt;
-  /** The flow's `keptHeaders`, as far as the request has them. */
-  headers: Payload["headers"];
   /** For its sync destinations, on the clock of `performance.now()`. */
   deadline: number;
   /** Set for the children of a batch. */

@@ -1,13 +1,11 @@
 import { createHash } from "node:crypto";
 import type { Flow } from "../config/flow.ts";
-import type { Story } from "../core/event.ts";
 import type { Verdict } from "../core/outcomes.ts";
 import { differs } from "../ledger/admission.ts";
-import type { Identity, View } from "../senders/sender.ts";
+import type { Identity } from "../senders/sender.ts";
 import { type Arrival, LEDGER_ERROR, newEvent, recordReply, verdictWithoutHold } from "./arrival.ts";
+import type { Candidate, Rejection } from "./candidate.ts";
 import type { Engine } from "./engine.ts";
-
-type Rejection = NonNullable<Story["rejection"]>;
 
 /**
  * Keeps a verified request that cannot be admitted, for audit and for replay after a fix. It takes the
@@ -16,17 +14,17 @@ type Rejection = NonNullable<Story["rejection"]>;
 export async function reject(
   engine: Engine,
   flow: Flow,
-  { view, identity }: { view: View; identity?: Identity },
+  { payload, identity }: Candidate,
   arrival: Arrival,
   rejection: Rejection,
 ): Promise<Verdict> {
   const { cause, message } = rejection;
-  const payload = flow.config.capture_failures ? { headers: arrival.headers, body: view.body } : undefined;
-  const contents = { state: "rejected", sizeBytes: view.body.length, destinations: [] } as const;
+  const toKeep = flow.config.capture_failures ? payload : undefined;
+  const contents = { state: "rejected", sizeBytes: payload.body.length, destinations: [] } as const;
 
   async function keepAs(identity: Identity): Promise<Verdict | "taken"> {
     const event = newEvent(flow, identity, arrival, contents);
-    const hold = await engine.ledger.locks.claim(event, payload);
+    const hold = await engine.ledger.locks.claim(event, toKeep);
     if (typeof hold === "string") return verdictWithoutHold(hold, event.id);
     if (differs(hold.event, identity)) return hold.drop().then(() => "taken");
 
@@ -46,8 +44,8 @@ export async function reject(
 
   const verdict = identity && cause !== "key_conflict" ? await keepAs(identity) : "taken";
   if (verdict !== "taken") return verdict;
-  const digest = createHash("sha256").update(identity?.key ?? JSON.stringify(arrival.headers)).update("\n")
-    .update(view.body).digest("hex");
+  const digest = createHash("sha256").update(identity?.key ?? JSON.stringify(payload.headers)).update("\n")
+    .update(payload.body).digest("hex");
   const senderId = identity?.senderId ?? `sha256:${digest.slice(0, 16)}`;
   return await keepAs({
     ...identity,

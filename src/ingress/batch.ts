@@ -3,9 +3,8 @@ import { pause, runEach } from "../core/loop.ts";
 import { isSuccess, OUTCOMES, type Verdict } from "../core/outcomes.ts";
 import { admit } from "../dispatch/admit.ts";
 import type { Arrival } from "../dispatch/arrival.ts";
+import type { Candidate } from "../dispatch/candidate.ts";
 import type { Engine } from "../dispatch/engine.ts";
-import { INDEX_HEADER } from "../senders/identity.ts";
-import type { Reading } from "../senders/sender.ts";
 
 /** How many children of one request are locked at once. A whole batch would overflow Postgres's lock table. */
 const MAX_CHILDREN_AT_ONCE = 512;
@@ -14,10 +13,11 @@ const MAX_CHILDREN_AT_ONCE = 512;
 export async function admitBatch(
   engine: Engine,
   flow: Flow,
-  children: readonly Reading[],
+  children: readonly Candidate[],
   parent: Arrival,
 ): Promise<Verdict> {
   const mode = flow.config.batch ? flow.config.batch.mode : "dedicated";
+  const arrival: Arrival = { ...parent, batch: mode };
   const waitedFor = mode === "shared" ? [] : [...flow.targets.values()].filter(({ async }) => !async);
   const concurrency = Math.min(
     MAX_CHILDREN_AT_ONCE,
@@ -29,10 +29,8 @@ export async function admitBatch(
   const verdicts: Verdict[] = [];
   await runEach([...byKey.values()], concurrency, async (copies) => {
     for (const child of copies) {
-      const headers = { ...parent.headers, [INDEX_HEADER]: child.view.headers.get(INDEX_HEADER)! };
-      const arrival: Arrival = { ...parent, headers, batch: mode };
       const run = (): Promise<Verdict> => admit(engine, flow, child, arrival);
-      const first = await engine.withBatchRoom(child.view.body.length, run);
+      const first = await engine.withBatchRoom(child.payload.body.length, run);
       // Its twin may still be locked, on its way to an async destination.
       const behindTwin = child !== copies[0] && first.outcome === "in_flight";
       verdicts.push(behindTwin ? await afterTwin(run, first, parent.deadline) : first);

@@ -15,20 +15,20 @@ import type { View } from "../senders/sender.ts";
 const LONGEST_RETRY_AFTER_MS = 60_000;
 
 /** Counts a request against its flow's quota. Resolves with a verdict if it may not go on. */
-export type QuotaCheck = (flow: Flow, view: View) => Promise<Verdict | undefined>;
+export type QuotaCheck = (flow: Flow, key: string) => Promise<Verdict | undefined>;
+
+/** Undefined if the flow has no quota. */
+export function quotaKey({ config: { quota } }: Flow, view: View): string | undefined {
+  if (!quota?.key) return quota && "all";
+  return hash("sha256", JSON.stringify(quota.key.map((selector) => select(selector, view))), "base64url");
+}
 
 export function quotaChecker(ledger: Ledger): QuotaCheck {
   const spend = grouped((group: Spending[]) => spendQuotas(ledger.quick, group));
   const windows = new Map<string, { number: number; keys: Set<string> }>();
 
-  function keyOf(flow: Flow, view: View): string {
-    const { key: selectors, per } = flow.config.quota!;
-    if (!selectors) return "all";
-    const key = hash(
-      "sha256",
-      JSON.stringify(selectors.map((selector) => select(selector, view))),
-      "base64url",
-    );
+  function counterFor(flow: Flow, key: string): string {
+    const { per } = flow.config.quota!;
     const number = Math.floor(Date.now() / per);
     let window = windows.get(flow.name);
     if (window?.number !== number) windows.set(flow.name, window = { number, keys: new Set() });
@@ -36,10 +36,14 @@ export function quotaChecker(ledger: Ledger): QuotaCheck {
     return window.keys.has(key) ? key : "overflow";
   }
 
-  return async function checkQuota(flow: Flow, view: View): Promise<Verdict | undefined> {
+  return async function checkQuota(flow: Flow, key: string): Promise<Verdict | undefined> {
     const { limit, per } = flow.config.quota!;
     try {
-      const { place, windowLeftMs } = await spend({ flow: flow.name, key: keyOf(flow, view), perMs: per });
+      const { place, windowLeftMs } = await spend({
+        flow: flow.name,
+        key: counterFor(flow, key),
+        perMs: per,
+      });
       if (place <= limit) return undefined;
       return {
         outcome: "quota_exceeded",

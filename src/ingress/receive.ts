@@ -1,16 +1,16 @@
 import type { Instance } from "../admin/instance.ts";
 import type { Flow } from "../config/flow.ts";
 import { byDeadline } from "../core/deadlines.ts";
-import { MAX_HEADER_LENGTH, REPLY_TIMEOUT_MS } from "../core/limits.ts";
+import { REPLY_TIMEOUT_MS } from "../core/limits.ts";
 import { pause } from "../core/loop.ts";
 import type { Outcome, Verdict } from "../core/outcomes.ts";
 import { admit } from "../dispatch/admit.ts";
 import { type Arrival, LEDGER_ERROR } from "../dispatch/arrival.ts";
-import { reject } from "../dispatch/reject.ts";
-import type { Incoming, Reading } from "../senders/sender.ts";
+import type { Incoming } from "../senders/sender.ts";
 import { admitBatch } from "./batch.ts";
 import { BodyBuffer, type Lease } from "./body.ts";
 import { quotaChecker } from "./quota.ts";
+import { unpack } from "./unpack.ts";
 
 /** Of the time that the sender allows: when it must be answered, and when destinations must be done. */
 const REPLY_SHARE = 0.95;
@@ -33,8 +33,6 @@ const AT_LIMIT: Verdict = {
   outcome: "busy",
   message: "HOOKJET_MAX_CONCURRENT is reached. Send the event again.",
 };
-
-const TRACEPARENT = /^[\da-f]{2}-[\da-f]{32}-[\da-f]{16}-[\da-f]{2}$/;
 
 export interface Received {
   verdict: Verdict;
@@ -68,43 +66,32 @@ export function receiver(instance: Instance): (request: Request, flow: Flow) => 
     late: boolean,
   ): Verdict | Promise<Verdict> {
     const { sender } = flow;
-    const contents = sender.read(incoming);
-    if (contents.kind === "handshake") return { outcome: "handshake", fixed: contents.reply };
-    if (contents.kind === "too_large") return { outcome: "too_large", message: contents.message };
+    const unpacked = unpack(flow, incoming);
+    if ("outcome" in unpacked) return unpacked;
+    const { events } = unpacked;
+    let { quotaKey } = unpacked;
 
     const now = performance.now();
     const allowedMs = allowedMsFor(flow);
-    const { headers, overlong } = keepHeaders(flow, incoming);
     const arrival: Arrival = {
       at,
       attempt: sender.attempt(incoming.headers),
-      headers,
       deadline: now + allowedMs * SEND_SHARE,
     };
-    const first: Reading | undefined = contents.kind === "single" ? contents.event : contents.children[0];
-    let quotaDue = flow.config.quota !== undefined && first !== undefined &&
-      !(contents.kind === "single" && first.refusal);
 
     const step = async (): Promise<Verdict> => {
       if (instance.phase === "starting") return STARTING;
       if (late) return DRAINING;
       if (!requests.tryTake()) return AT_LIMIT;
       try {
-        if (quotaDue) {
-          const refusal = await checkQuota(flow, first!.view);
+        if (quotaKey !== undefined) {
+          const refusal = await checkQuota(flow, quotaKey);
           if (refusal) return refusal;
-          quotaDue = false;
+          quotaKey = undefined;
         }
-        if (overlong) {
-          const whole = contents.kind === "single"
-            ? contents.event
-            : { view: { ...incoming, value: undefined } };
-          const message = `The header ${overlong} is over the limit of ${MAX_HEADER_LENGTH} characters.`;
-          return await reject(engine, flow, whole, arrival, { cause: "invalid_payload", message });
-        }
-        return await (contents.kind === "single"
-          ? admit(engine, flow, contents.event, arrival)
-          : admitBatch(engine, flow, contents.children, arrival));
+        return await (Array.isArray(events)
+          ? admitBatch(engine, flow, events, arrival)
+          : admit(engine, flow, events, arrival));
       } finally {
         requests.give();
       }
@@ -147,16 +134,4 @@ export function receiver(instance: Instance): (request: Request, flow: Flow) => 
 
 function allowedMsFor({ sender }: Flow): number {
   return Math.min(REPLY_TIMEOUT_MS, sender.timeoutMs ?? Infinity);
-}
-
-function keepHeaders(flow: Flow, incoming: Incoming): { headers: Arrival["headers"]; overlong?: string } {
-  const headers: Arrival["headers"] = {};
-  let overlong: string | undefined;
-  for (const name of flow.keptHeaders) {
-    const value = incoming.headers.get(name);
-    if (value === null || (name === "traceparent" && !TRACEPARENT.test(value))) continue;
-    if (value.length > MAX_HEADER_LENGTH) overlong = name;
-    else headers[name] = value;
-  }
-  return { headers, overlong };
 }

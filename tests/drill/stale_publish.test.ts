@@ -9,7 +9,7 @@ import { eventually, type NatsServer, startNats } from "../support/mod.ts";
 setLogLevel("error");
 
 /** Publishes one message under `isHeld`, then a sound one, and returns what the stream holds. */
-async function publishUnder(server: NatsServer, isHeld: () => boolean): Promise<string[]> {
+async function publishUnder(server: NatsServer, isHeld: () => boolean, result: string): Promise<string[]> {
   const nats = new Nats({ urls: [new URL(server.url)] });
   try {
     const config = v.parse(jetstreamSchema, { stream: "WEBHOOKS", subject: "webhooks.orders", create: true });
@@ -19,7 +19,7 @@ async function publishUnder(server: NatsServer, isHeld: () => boolean): Promise<
       const message = { id, type: "webhook", headers: [], body: new TextEncoder().encode(id), isHeld };
       return (await destination.send(message, Infinity)).kind;
     };
-    assert.equal(await send("stale", isHeld), "unknown");
+    assert.equal(await send("stale", isHeld), result);
     await eventually(async () => await send("sound", () => true) === "confirmed");
     return (await server.messages()).map(({ text }) => text);
   } finally {
@@ -27,18 +27,15 @@ async function publishUnder(server: NatsServer, isHeld: () => boolean): Promise<
   }
 }
 
-Deno.test("a publish that loses its lock while it waits in the client's buffer is never written", async () => {
+Deno.test("a publish that loses its lock before the write is never written", async () => {
   await using server = await startNats();
-  let checks = 0;
-  assert.deepEqual(await publishUnder(server, () => ++checks === 1), ["sound"]);
+  assert.deepEqual(await publishUnder(server, () => false, "deferred"), ["sound"]);
 });
 
 Deno.test("a process frozen after its last check sends nothing once NATS has dropped it for its silence", async () => {
   await using server = await startNats({ config: 'ping_interval: "300ms"\nping_max: 2\ndebug: true' });
   const cell = new Int32Array(new SharedArrayBuffer(4));
-  let checks = 0;
   function freezeAtLastCheck(): boolean {
-    if (++checks !== 2) return true;
     for (
       let waits = 0;
       waits < 600 && !/Client connection closed: Stale/.test(server.child.stderr);
@@ -48,5 +45,5 @@ Deno.test("a process frozen after its last check sends nothing once NATS has dro
     }
     return true;
   }
-  assert.deepEqual(await publishUnder(server, freezeAtLastCheck), ["sound"]);
+  assert.deepEqual(await publishUnder(server, freezeAtLastCheck, "unknown"), ["sound"]);
 });

@@ -96,7 +96,6 @@ export class JetStream implements Destination {
   #publish(message: Message, deadline: number): Promise<Ack> | SendResult {
     const { link } = this.#nats;
     if (!link || link.connection.isClosed()) return UNREACHABLE;
-    if (!message.isHeld()) return LOCK_LOST;
 
     // nats-server 2.9 takes the first place where a header's name occurs, even inside a value. So ours go
     // first, and a sender's text may not spell one.
@@ -118,6 +117,7 @@ export class JetStream implements Destination {
 
   #judge(ack: Ack): SendResult {
     const { stream, pattern } = this;
+    if (ack === "lock_lost") return LOCK_LOST;
     if (ack === "timeout") return { kind: "unknown", error: `stream ${stream} did not acknowledge in time` };
     if (ack === "disconnected") return { kind: "unknown", error: "NATS went away before it acknowledged" };
     if (ack === "no_responders") {

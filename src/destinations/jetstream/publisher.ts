@@ -1,37 +1,44 @@
 import { Buffer } from "node:buffer";
-import { createInbox, type Msg, MsgHdrsImpl, type NatsConnection } from "nats";
+import { createInbox, type Msg, type NatsConnection } from "nats";
 import { clearDeadline, type Deadline, setDeadline } from "../../core/deadlines.ts";
 import type { Message } from "../message.ts";
-import { writeFence } from "./fence.ts";
 
-/** JetStream's answer to a publish, or why there was none. */
+/** JetStream's answer to a publish, or why there was none. `lock_lost`: it was never written. */
 export type Ack =
   | { stream: string; seq: number; duplicate?: boolean; error?: { err_code: number; description: string } }
   | "no_responders"
   | "timeout"
-  | "disconnected";
+  | "disconnected"
+  | "lock_lost";
 
-/** Headers that are already in their wire form, which spares the client's checks and copies for each one. */
-class EncodedHeaders extends MsgHdrsImpl {
-  text = "";
-
-  override encode(): Uint8Array {
-    return Buffer.from(this.text);
-  }
+/** Not in the client's published interface, which has no way to write now, or many messages at once. */
+interface Wire {
+  sendCommand(bytes: Uint8Array): void;
+  flushPending(): void;
 }
 
-/** Publishes with one subscription for all acknowledgements. `js.publish` costs a timer and two Errors each. */
+interface Frame {
+  number: number;
+  /** The protocol line and the header block, in ASCII. */
+  head: string;
+  message: Message;
+}
+
+const encoder = new TextEncoder();
+
+/**
+ * Publishes with one write for each group of messages, and one subscription for all acknowledgements.
+ * `js.publish` costs a timer, two Errors and several buffers for each.
+ */
 export class Publisher {
-  readonly #connection: NatsConnection;
+  readonly #wire: Wire;
   readonly #inbox = `${createInbox()}.`;
-  readonly #headers = new EncodedHeaders();
   readonly #pending = new Map<number, { deadline: Deadline; resolve(ack: Ack): void }>();
-  readonly #fence: ReturnType<typeof writeFence>;
+  #unwritten: Frame[] = [];
   #count = 0;
 
   constructor(connection: NatsConnection) {
-    this.#connection = connection;
-    this.#fence = writeFence(connection);
+    this.#wire = (connection as unknown as { protocol: Wire }).protocol;
     connection.subscribe(`${this.#inbox}*`, {
       callback: (error, reply) => void (error || this.#receive(reply)),
     });
@@ -39,14 +46,11 @@ export class Publisher {
 
   /** `headers` is the whole header block, in ASCII. The caller has checked the size against `max_payload`. */
   publish(subject: string, headers: string, message: Message, deadline: number): Promise<Ack> {
+    const number = ++this.#count;
+    const sizes = `${headers.length} ${headers.length + message.body.length}`;
+    const head = `HPUB ${subject} ${this.#inbox}${number} ${sizes}\r\n${headers}`;
+    if (this.#unwritten.push({ number, head, message }) === 1) queueMicrotask(() => this.#write());
     return new Promise((resolve) => {
-      const number = ++this.#count;
-      this.#headers.text = headers;
-      this.#fence(message);
-      this.#connection.publish(subject, message.body, {
-        reply: this.#inbox + number,
-        headers: this.#headers,
-      });
       this.#pending.set(number, {
         resolve,
         deadline: setDeadline(deadline, () => this.#finish(number, "timeout")),
@@ -59,14 +63,31 @@ export class Publisher {
     for (const number of this.#pending.keys()) this.#finish(number, "disconnected");
   }
 
+  /** Locks are checked last, or a process frozen meanwhile would send on waking what another has sent since. */
+  #write(): void {
+    let frames = this.#unwritten;
+    this.#unwritten = [];
+    while (frames.length > 0) {
+      const bytes = encode(frames);
+      const stale = frames.filter(({ message }) => !message.isHeld());
+      if (stale.length === 0) {
+        this.#wire.sendCommand(bytes);
+        return this.#wire.flushPending();
+      }
+      for (const { number } of stale) this.#finish(number, "lock_lost");
+      frames = frames.filter(({ number }) => this.#pending.has(number));
+    }
+  }
+
   #receive(reply: Msg): void {
     const number = Number(reply.subject.slice(this.#inbox.length));
-    if (reply.data.length === 0) {
+    const text = reply.string();
+    if (text === "") {
       if (reply.headers?.code === 503) this.#finish(number, "no_responders");
       return;
     }
     try {
-      const ack = JSON.parse(reply.string());
+      const ack = JSON.parse(text);
       if (ack.error || typeof ack.seq === "number") this.#finish(number, ack);
     } catch {
       // A plain subscriber on the subject may reply too. Only the stream's answer counts.
@@ -80,4 +101,21 @@ export class Publisher {
     clearDeadline(waiter.deadline);
     waiter.resolve(ack);
   }
+}
+
+function encode(frames: readonly Frame[]): Uint8Array {
+  const bytes = Buffer.allocUnsafe(
+    frames.reduce((sum, { head, message }) => sum + head.length + message.body.length + 2, 0),
+  );
+  const heads = encoder.encode(frames.map(({ head }) => head).join(""));
+  let read = 0;
+  let end = 0;
+  for (const { head, message: { body } } of frames) {
+    bytes.set(heads.subarray(read, read += head.length), end);
+    bytes.set(body, end += head.length);
+    end += body.length;
+    bytes[end++] = 0x0d;
+    bytes[end++] = 0x0a;
+  }
+  return bytes;
 }
