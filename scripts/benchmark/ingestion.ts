@@ -23,21 +23,21 @@ function overBaselines(label: string, figure?: string): Ratio[] {
   return BASELINES.map((baseline) => [`hookjet, ${label}`, `${baseline}, ${label}`, figure]);
 }
 
-export function headline(bench: Bench): Promise<void> {
-  const sizes: Size[] = ["0.9 KB", "7.7 KB"];
-  const others = [["Stripe", "stripe"], ["GitHub", "github"]] as const;
-  return compare(
-    bench,
-    "128 connections",
-    sizes.flatMap((size) => [
-      ...sideBySide(size, { size }, ["hookjet", ...BASELINES, "hookjet on Bun"]),
-      ...others.map(([name, provider]) => ({ ...USUAL, size, provider, name: `${name} flow, ${size}` })),
-    ]),
-    sizes.flatMap((size) => [
-      ...overBaselines(size),
-      ...others.map(([name]): Ratio => [`${name} flow, ${size}`, `hookjet, ${size}`]),
-    ]),
-  );
+export async function headline(bench: Bench): Promise<void> {
+  for (const size of ["0.9 KB", "7.7 KB"] as const) {
+    const others = ["stripe", "github"].map((provider) => ({
+      ...USUAL,
+      size,
+      provider,
+      name: `${provider} flow, ${size}`,
+    }));
+    await compare(
+      bench,
+      "128 connections",
+      [...sideBySide(size, { size }, ["hookjet", ...BASELINES, "hookjet on Bun"]), ...others],
+      [...overBaselines(size), ...others.map(({ name }): Ratio => [name, `hookjet, ${size}`])],
+    );
+  }
 }
 
 export function connections(bench: Bench): Promise<void> {
@@ -51,10 +51,16 @@ export function connections(bench: Bench): Promise<void> {
   ], [...overBaselines("1 connection", "p50 ms"), ...overBaselines("32 connections")]);
 }
 
-export function sizes(bench: Bench): Promise<void> {
+export async function sizes(bench: Bench): Promise<void> {
   const sizes: [Size, number][] = [["200 B", 128], ["all 329", 128], ["256 KB", 32], ["5 MB", 8]];
-  const cases = sizes.flatMap(([size, connections]) => sideBySide(size, { size, connections }));
-  return compare(bench, "Bodies", cases, sizes.flatMap(([size]) => overBaselines(size)));
+  for (const [size, connections] of sizes) {
+    await compare(
+      bench,
+      `${connections} connections`,
+      sideBySide(size, { size, connections }),
+      overBaselines(size),
+    );
+  }
 }
 
 export function schemes(bench: Bench): Promise<void> {

@@ -27,7 +27,7 @@ program.name("scripts/bench")
   .description("Measures hookjet beside a plain per-request ledger and a relay with no ledger.")
   .addArgument(new Argument("[suites...]").choices([...Object.keys(SUITES), "all"]).default(["headline"]))
   .option("--rounds <count>", "interleaved rounds, of which the median is reported", Number, 3)
-  .option("--seconds <count>", "length of each run, after its warm-up", Number, 4)
+  .option("--seconds <count>", "length of each run", Number, 3)
   .option("--only <pattern>", "only the cases whose names match this regular expression", "")
   .parse(process.argv);
 

@@ -1,10 +1,11 @@
 import { join } from "node:path";
 import { eventually, type Gateway, mustRun, type Postgres } from "../../tests/support/mod.ts";
-import { poolFor, type Traffic } from "./requests.ts";
+import { DUPLICATED_EVENTS, poolFor, type Traffic } from "./requests.ts";
 import { createRig, type Setup, streamCount } from "./rig.ts";
 import { cpuMicros, peakMegabytes } from "./usage.ts";
 
-const WARM_UP_SECONDS = 2;
+/** V8 is still compiling the hot path for the first few seconds. */
+const WARM_UP_SECONDS = 6;
 
 export interface Case extends Traffic, Setup {
   name: string;
@@ -27,6 +28,10 @@ export interface Load {
   p99Ms: number;
 }
 
+function graceSeconds({ size, children }: Traffic): number {
+  return size === "5 MB" || children ? 1.2 : 0.4;
+}
+
 /** Runs wrk for a whole number of seconds, the last part of which is left for the replies. */
 export async function offerLoad(
   gateway: Gateway,
@@ -34,52 +39,70 @@ export async function offerLoad(
   seconds: number,
   skip = 0,
 ): Promise<Load> {
-  const graceSeconds = ["256 KB", "5 MB"].includes(traffic.size) || traffic.children ? 1.5 : 0.6;
+  const grace = graceSeconds(traffic);
   const output = await mustRun([
     "wrk",
-    ...["-t1", `-c${traffic.connections}`, `-d${seconds + Math.floor(graceSeconds)}s`, "--timeout", "30s"],
+    ...["-t1", `-c${traffic.connections}`, `-d${seconds + Math.floor(grace)}s`, "--timeout", "30s"],
     ...["-s", join(import.meta.dirname!, "load.lua"), gateway.url],
-    ...["--", poolFor(traffic), String(seconds - graceSeconds % 1), String(skip)],
+    ...["--", poolFor(traffic), String(seconds - grace % 1), String(skip)],
   ]);
   return JSON.parse(/RESULT (.*)/.exec(output)![1]!);
 }
 
-/** One run of a case, from a new process. Throws unless every accepted event reached its destinations. */
-export async function measure(postgres: Postgres, one: Case, seconds: number): Promise<Figures> {
+/**
+ * Starts a case's program and warms it up. Each call of the result is one run on that process, which throws
+ * unless every accepted event reached its destinations.
+ */
+export async function warmedUp(
+  postgres: Postgres,
+  one: Case,
+  stack: AsyncDisposableStack,
+): Promise<(seconds: number) => Promise<Figures>> {
   poolFor(one);
-  await using stack = new AsyncDisposableStack();
   const gateway = await (await createRig(postgres, one, stack)).start();
   const countDelivered = one.delivered ?? (() => streamCount(gateway));
-  const already = await countDelivered();
   const pids = { app: gateway.child.pid, pg: postgres.child.pid, nats: gateway.nats.child.pid };
+  const children = one.children ?? 1;
+  const total = { sent: 0, accepted: 0 };
 
-  const warmUp = await offerLoad(gateway, one, WARM_UP_SECONDS);
-  const before = Object.values(pids).map(cpuMicros);
-  const load = await offerLoad(gateway, one, seconds, warmUp.sent);
-  const accepted = load.answered - load.refused;
-  const events = (one.kind === "forged" ? load.refused : accepted) * (one.children ?? 1);
-  const cpu = Object.entries(pids).map((
-    [name, pid],
-    index,
-  ) => [`${name} µs`, (cpuMicros(pid) - before[index]!) / events]);
+  async function run(seconds: number): Promise<Figures> {
+    const before = Object.values(pids).map(cpuMicros);
+    const load = await offerLoad(gateway, one, seconds, total.sent);
+    const endedAt = performance.now();
+    const accepted = load.answered - load.refused;
+    total.sent += load.sent;
+    total.accepted += accepted;
+    const [least, most] = [total.accepted, total.sent].map((requests) =>
+      Math.min(
+        one.kind === "duplicates" ? DUPLICATED_EVENTS : Infinity,
+        requests * children * (one.copies ?? 1),
+      )
+    );
+    await eventually(async () => {
+      const count = await countDelivered();
+      if (count >= least! && count <= most! && !(one.kind === "forged" && count > 0)) return true;
+      throw new Error(`${one.name}: ${count} messages arrived, but ${least} to ${most} should have`);
+    }, { timeoutMs: 120_000 });
 
-  const perRequest = (one.copies ?? 1) * (one.children ?? 1);
-  const [least, most] = one.kind === "forged" ? [0, 0] : one.kind === "duplicates" ? [1000, 1000] : [
-    (accepted + warmUp.answered - warmUp.refused) * perRequest,
-    (load.sent + warmUp.sent) * perRequest,
-  ];
-  await eventually(async () => {
-    const count = await countDelivered() - already;
-    if (count >= least && count <= most) return true;
-    throw new Error(`${one.name}: ${count} messages arrived, but ${least} to ${most} should have`);
-  }, { timeoutMs: 120_000 });
+    const events = (one.kind === "forged" ? load.refused : accepted) * children;
+    // An async flow is not done until its backlog is. Less than this is only the check's own time.
+    const lateSeconds = (performance.now() - endedAt) / 1000;
+    const drainSeconds = lateSeconds > 0.1 ? lateSeconds + graceSeconds(one) : 0;
+    return {
+      "events/s": events / (load.seconds + drainSeconds),
+      "p50 ms": load.p50Ms,
+      "p99 ms": load.p99Ms,
+      "peak MB": peakMegabytes(pids.app),
+      ...Object.fromEntries(
+        Object.entries(pids).map((
+          [name, pid],
+          index,
+        ) => [`${name} µs`, (cpuMicros(pid) - before[index]!) / events]),
+      ),
+      "not 2xx": load.refused + load.broken,
+    };
+  }
 
-  return {
-    "events/s": events / load.seconds,
-    "p50 ms": load.p50Ms,
-    "p99 ms": load.p99Ms,
-    "peak MB": peakMegabytes(pids.app),
-    ...Object.fromEntries(cpu),
-    "not 2xx": load.refused + load.broken,
-  };
+  await run(WARM_UP_SECONDS);
+  return run;
 }

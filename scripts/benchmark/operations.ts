@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { Child, type Database, eventually, type Gateway, HOOKJET, request } from "../../tests/support/mod.ts";
 import { USUAL } from "./ingestion.ts";
-import { type Figures, measure, offerLoad } from "./measure.ts";
+import { type Figures, offerLoad, warmedUp } from "./measure.ts";
 import { median, printTable, type Results } from "./report.ts";
 import { createRig, type Program, streamCount, temporaryDatabase } from "./rig.ts";
 import { seed } from "./seed.ts";
@@ -111,9 +111,8 @@ export async function recovery(bench: Bench): Promise<void> {
   await gateway.stop();
 
   const bulk: Results = new Map();
-  bulk.set("ingestion, for comparison", {
-    "events/s": (await measure(bench.postgres, { ...USUAL, name: "" }, bench.seconds))["events/s"]!,
-  });
+  const ingest = await warmedUp(bench.postgres, { ...USUAL, name: "ingestion" }, stack);
+  bulk.set("ingestion, for comparison", { "events/s": (await ingest(bench.seconds))["events/s"]! });
   bulk.set(
     "replay --again",
     await timeCommand(gateway, "replay", "--flow", "bench", "--state", "delivered", "--again", "--yes"),

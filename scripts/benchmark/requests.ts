@@ -9,10 +9,11 @@ import { tempFolder } from "../../tests/support/mod.ts";
 import { bodiesOf, type Size } from "./bodies.ts";
 
 export const PATH = "/hooks/bench";
+export const DUPLICATED_EVENTS = 1000;
 const SHARED_SECRET = "whsec_YmVuY2htYXJrLXNlY3JldC1ub3QtdXNlZC1lbHNld2hlcmU=";
 const PUBLIC_URL = `https://bench.example${PATH}`;
-const MAX_POOL_BYTES = 3e9;
-const MAX_POOL_REQUESTS = 150_000;
+const MAX_POOL_BYTES = 5e9;
+const MAX_POOL_REQUESTS = 250_000;
 
 /** Where a provider keeps its event id in the body. The others have it in a header. */
 const ID_FIELDS: Record<string, string> = {
@@ -93,7 +94,7 @@ export function requestMaker(traffic: Traffic): { tails: Buffer[]; next(): Signe
   let count = 0;
 
   function next(): Signed & { tail: number } {
-    const number = kind === "duplicates" ? count++ % 1000 : count++;
+    const number = kind === "duplicates" ? count++ % DUPLICATED_EVENTS : count++;
     const id = kind === "duplicates"
       ? `evt_${number}`
       : `evt_${randomUUID().replaceAll("-", "").slice(0, 24)}`;

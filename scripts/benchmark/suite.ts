@@ -1,5 +1,5 @@
 import type { Postgres } from "../../tests/support/mod.ts";
-import { type Case, type Figures, measure } from "./measure.ts";
+import { type Case, type Figures, warmedUp } from "./measure.ts";
 import { medians, printTable, type Results } from "./report.ts";
 
 export interface Bench {
@@ -43,7 +43,12 @@ export async function compare(
   cases: readonly Case[],
   ratios: readonly Ratio[] = [],
 ): Promise<void> {
-  const results = await interleave(bench, title, cases, (one) => measure(bench.postgres, one, bench.seconds));
+  await using stack = new AsyncDisposableStack();
+  const runners = [];
+  for (const one of cases.filter(({ name }) => bench.only.test(name))) {
+    runners.push({ name: one.name, run: await warmedUp(bench.postgres, one, stack) });
+  }
+  const results = await interleave(bench, title, runners, ({ run }) => run(bench.seconds));
   const rows: Results = new Map();
   for (const [name, over, figure = "events/s"] of ratios) {
     const [a, b] = [results.get(name), results.get(over)];
