@@ -6,13 +6,13 @@ import { childrenOf, request, senderFor, single, textOf } from "./support.ts";
 const splitting = (batch, key) => senderFor({ provider: "hookdeck" }, { batch, key });
 const PARENT = { "x-hookdeck-eventid": "evt" };
 
-Deno.test("each child is its exact slice of the parent, whatever the spacing", () => {
+Deno.test("each child is its exact slice of the parent, whatever the spacing", async () => {
   const gap = fc.constantFrom("", " ", "\r\n", "\t ");
   const element = fc.oneof(
     fc.json({ maxDepth: 3, stringUnit: "grapheme" }),
     fc.constantFrom('{ "a":1.0, "a":2 }', '"\\ud800\\\\"', "9007199254740993", '"],\\""', '"\ufeff"'),
   );
-  fc.assert(
+  await fc.assert(
     fc.property(fc.array(element), gap, fc.boolean(), (elements, gap, nested) => {
       const array = `[${gap}${elements.join(`${gap},${gap}`)}${gap}]`;
       const body = nested ? `\ufeff{"é":[1],"a":${gap}{"b":[0],"b":${array}}}` : gap + array + gap;

@@ -45,7 +45,7 @@ for (const [name, preset] of Object.entries(CASES)) {
     assert.equal(outcome(senderFor(source, { secrets: [undefined] }), signed(current)), "no_secret");
   });
 
-  Deno.test(`${name}: no text in a signing header is accepted or throws`, () => {
+  Deno.test(`${name}: no text in a signing header is accepted or throws`, async () => {
     const piece = fc.constantFrom(
       "t=",
       "ts=",
@@ -63,7 +63,7 @@ for (const [name, preset] of Object.entries(CASES)) {
     );
     const text = fc.array(fc.oneof(piece, fc.string(), fc.base64String({ minLength: 88, maxLength: 88 })))
       .map((pieces) => pieces.join(""));
-    fc.assert(
+    await fc.assert(
       fc.property(fc.constantFrom(...signingHeaders), text, (header, value) => {
         assert.match(
           outcome(sender, signed(current, NOW, { [header]: value })),

@@ -59,10 +59,10 @@ Deno.test("a malformed selector is refused with an example", () => {
   }
 });
 
-Deno.test("any number at any path is selected as it was spelt, among any neighbours", () => {
+Deno.test("any number at any path is selected as it was spelt, among any neighbours", async () => {
   const number = fc.stringMatching(/^-?(0|[1-9]\d{0,22})(\.\d{1,4})?([eE][+-]?\d)?$/);
   const level = fc.tuple(fc.boolean(), fc.json({ maxDepth: 2 }), fc.constantFrom("", " ", "\r\n\t"));
-  fc.assert(
+  await fc.assert(
     fc.property(number, fc.array(level, { minLength: 1, maxLength: 4 }), (spelt, levels) => {
       const json = levels.reduceRight(
         (inner, [isArray, other, gap]) =>
@@ -77,9 +77,9 @@ Deno.test("any number at any path is selected as it was spelt, among any neighbo
   );
 });
 
-Deno.test("the scanner ends on text that is not JSON, and gives only text that was there", () => {
+Deno.test("the scanner ends on text that is not JSON, and gives only text that was there", async () => {
   const text = fc.string({ unit: fc.constantFrom(...'{}[]",:\\ a1'), maxLength: 30 });
-  fc.assert(
+  await fc.assert(
     fc.property(
       text,
       fc.array(fc.constantFrom("a", "0", "1")),
