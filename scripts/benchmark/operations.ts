@@ -6,7 +6,7 @@ import { type Figures, offerLoad, warmedUp } from "./measure.ts";
 import { median, printTable, type Results } from "./report.ts";
 import { createRig, type Program, streamCount, temporaryDatabase } from "./rig.ts";
 import { seed } from "./seed.ts";
-import { type Bench, compare, interleave } from "./suite.ts";
+import { type Bench, interleave, printRatios } from "./suite.ts";
 import { peakMegabytes } from "./usage.ts";
 
 const MILLION = 1_000_000;
@@ -85,19 +85,30 @@ async function migrated(bench: Bench, stack: AsyncDisposableStack): Promise<Data
 export async function grown(bench: Bench): Promise<void> {
   await using stack = new AsyncDisposableStack();
   const database = await migrated(bench, stack);
-  await seed(database, { events: 10 * MILLION, days: 33, bodyDays: 10, labels: false });
-  const expired = async (): Promise<number> =>
-    (await database.sql`select count(*)::int from hookjet.bodies where seq < ${
-      Date.now() - 7 * 86_400_000
-    }::bigint << 20`)[0]!.count;
-  const before = await expired();
-  await compare(bench, "A grown ledger, 0.9 KB", [
-    { ...USUAL, name: "empty" },
-    { ...USUAL, name: "ten million", database },
-  ], [["ten million", "empty"]]);
-  const left = await expired();
-  if (left === 0 || left >= before) throw new Error("Retention was not at work throughout the runs");
-  console.log(`Retention pruned ${(before - left).toLocaleString("en")} bodies meanwhile.\n`);
+  await seed(database, { events: 10 * MILLION, days: 36, bodyDays: 13, labels: false });
+  const seededAt = new Date();
+  const countRows = async (): Promise<number> =>
+    await database.count("bodies") + await database.count("events");
+  const before = await countRows();
+  const cases = [{ ...USUAL, name: "empty" }, { ...USUAL, name: "ten million", database }];
+  // A new process for each run, or one ledger's retention would slow the other's runs too.
+  const results = await interleave(bench, "A grown ledger, 0.9 KB", cases, async (one) => {
+    await using run = new AsyncDisposableStack();
+    return await (await warmedUp(bench.postgres, one, run))(bench.seconds);
+  });
+  printRatios(results, [["ten million", "empty"]]);
+  const [{ overdue, added }] = await database.sql<[{ overdue: number; added: number }]>`
+    select count(*) filter (where received_at < now() - interval '30 days 1 hour')::int as overdue,
+      count(*) filter (where received_at > ${seededAt})::int as added
+    from hookjet.events
+  `;
+  const pruned = before + 2 * added - await countRows();
+  if (overdue === 0 || pruned === 0) throw new Error("Retention was not at work throughout the runs");
+  console.log(
+    `Retention pruned ${pruned.toLocaleString("en")} rows, while ${
+      added.toLocaleString("en")
+    } events came.\n`,
+  );
 }
 
 /** Searching, replaying and reconciling a million events. */

@@ -48,7 +48,10 @@ export async function compare(
   for (const one of cases.filter(({ name }) => bench.only.test(name))) {
     runners.push({ name: one.name, run: await warmedUp(bench.postgres, one, stack) });
   }
-  const results = await interleave(bench, title, runners, ({ run }) => run(bench.seconds));
+  printRatios(await interleave(bench, title, runners, ({ run }) => run(bench.seconds)), ratios);
+}
+
+export function printRatios(results: Results, ratios: readonly Ratio[]): void {
   const rows: Results = new Map();
   for (const [name, over, figure = "events/s"] of ratios) {
     const [a, b] = [results.get(name), results.get(over)];

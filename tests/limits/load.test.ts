@@ -3,7 +3,7 @@ import { setLogLevel } from "../../src/core/log.ts";
 import type { SendResult } from "../../src/destinations/destination.ts";
 import type { Message } from "../../src/destinations/message.ts";
 import { runRetryLoop } from "../../src/dispatch/retry_loop.ts";
-import { quotaChecker } from "../../src/ingress/quota.ts";
+import { quotaChecker, quotaKey } from "../../src/ingress/quota.ts";
 import { scriptedFlow, startInProcess } from "../properties/in_process.ts";
 import {
   assertReply,
@@ -42,7 +42,7 @@ Deno.test("10,000 quota keys each have a counter, and further ones share one", a
   const check = quotaChecker(instance.engine.ledger);
   async function spend(shop: number): Promise<string> {
     const view = { headers: new Headers(), body: new Uint8Array(), value: { shop }, json: undefined };
-    return (await check(flow, view))?.outcome ?? "allowed";
+    return (await check(flow, quotaKey(flow, view)!))?.outcome ?? "allowed";
   }
 
   const outcomes = await Promise.all(Array.from({ length: 10_000 }, (_, shop) => spend(shop)));
