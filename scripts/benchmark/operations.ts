@@ -115,7 +115,7 @@ export async function grown(bench: Bench): Promise<void> {
 export async function recovery(bench: Bench): Promise<void> {
   await using stack = new AsyncDisposableStack();
   const database = await migrated(bench, stack);
-  await seed(database, { events: MILLION, days: 5, bodyDays: 5, labels: true });
+  await seed(database, { events: MILLION, days: 5, bodyDays: 7, labels: true });
   const gateway = await (await createRig(bench.postgres, { ...USUAL, database }, stack)).start();
   const [sent] = await gateway.json("send", "bench");
   printTable("A million events", await timeReads(gateway, sent.reply.id, sent.senderId));
@@ -138,6 +138,7 @@ async function timeReads(gateway: Gateway, id: string, senderId: string): Promis
   const [{ token }] = await gateway.json("token", "create", "bench", "--scope", "read,payload");
   const signedIn = await gateway.admin("/sign-in", {
     method: "POST",
+    headers: { origin: gateway.adminUrl },
     body: new URLSearchParams({ token }),
     redirect: "manual",
   });

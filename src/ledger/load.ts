@@ -1,7 +1,7 @@
 import type { Event, Payload } from "../core/event.ts";
 import { column, table } from "./columns.ts";
 import type { Connection } from "./connect.ts";
-import { type EventRow, toEvent } from "./rows.ts";
+import { EVENT_COLUMNS, type EventRow, toEvent } from "./rows.ts";
 
 export interface Loaded {
   event: Event;
@@ -13,8 +13,7 @@ export interface Loaded {
 type Row = EventRow & Partial<Payload> & { kept: boolean };
 
 const LOAD = `
-  select e.id, e.flow, e.route, e.sender_id as "senderId", e.type, e.tenant, e.received_at as "receivedAt",
-    e.state, e.attempt, e.fingerprint, e.size_bytes as "sizeBytes", e.story, b.seq is not null as kept,
+  select ${EVENT_COLUMNS}, b.seq is not null as kept,
     case when wanted.payload = 1 then b.headers end as headers,
     case when wanted.payload = 1 then b.body end as body
   from ${table("wanted", 1, { id: "uuid", payload: "int" })}

@@ -1,7 +1,15 @@
 import { type Event, type EventState, newStory, type Story } from "../core/event.ts";
 import type { events } from "./schema.ts";
 
-export type EventRow = Omit<typeof events.$inferSelect, "seq" | "updatedAt" | "attention">;
+/** SQL for the columns of an EventRow, from `events` under the name `e`. */
+export const EVENT_COLUMNS = `
+  e.id, e.flow, e.route, e.sender_id as "senderId", e.type, e.tenant, e.state, e.attempt, e.fingerprint, e.story,
+  e.size_bytes as "sizeBytes", (e.seq >> 20)::float8 as "receivedAt"
+`;
+
+export type EventRow =
+  & Omit<typeof events.$inferSelect, "seq" | "receivedAt" | "updatedAt" | "attention">
+  & { receivedAt: number };
 
 export function routeOf({ flow, story }: Event): string {
   let route = flow;
@@ -18,7 +26,7 @@ export function attentionOf(state: EventState): EventState | null {
 }
 
 export function toEvent(row: EventRow): Event {
-  const receivedAt = row.receivedAt.getTime();
+  const { receivedAt } = row;
   const attempt = row.attempt ?? undefined;
   return {
     id: row.id,

@@ -3,7 +3,7 @@ import { and, asc, between, count, desc, eq, gt, gte, inArray, lt, or, type SQL,
 import { unionAll } from "drizzle-orm/pg-core";
 import { type Event, type EventState, idPrefix } from "../core/event.ts";
 import type { Database } from "./ledger.ts";
-import { destinationsOf, toEvent } from "./rows.ts";
+import { destinationsOf, EVENT_COLUMNS, type EventRow, toEvent } from "./rows.ts";
 import { bodies, claims, events } from "./schema.ts";
 
 /** Every part that is given must match. Within a list, any one will do. */
@@ -54,16 +54,13 @@ export async function listEvents(db: Database, filter: Filter, page: PageOptions
     db.select().from(events).where(and(branch, wanted)).orderBy(direction(events.seq)).limit(limit)
   );
   if (!first) return [];
-  const found = (second ? unionAll(db.select().from(first.as("first")), second, ...others) : first).as(
-    "found",
-  );
-  const rows = await db
-    .select({
-      ...found._.selectedFields,
-      kept: sql<boolean | null>`(select true from ${bodies} b where b.seq = found.seq)`,
-    })
-    .from(found).orderBy(direction(found.seq)).limit(limit);
-  return rows.map((row) => ({ seq: row.seq, event: toEvent(row), kept: row.kept === true }));
+  const found = (second ? unionAll(db.select().from(first.as("first")), second, ...others) : first).getSQL();
+  // Read as they come: Drizzle's mapping of each column would take a sixth of a bulk replay's time.
+  const rows = await db.execute<EventRow & { seq: string; kept: boolean | null }>(sql`
+    select ${sql.raw(EVENT_COLUMNS)}, seq, (select true from ${bodies} b where b.seq = e.seq) as kept
+    from (${found}) as e order by ${direction(sql`seq`)} limit ${limit}
+  `);
+  return rows.map((row) => ({ seq: BigInt(row.seq), event: toEvent(row), kept: row.kept === true }));
 }
 
 export async function countEvents(db: Database, filter: Filter): Promise<number> {

@@ -7,7 +7,7 @@ import { type Filter, type Listed, listEvents } from "../ledger/search.ts";
 import { type Operator, visibleTo } from "./operator.ts";
 import { findOne } from "./search.ts";
 
-const PAGE = 1024;
+const PAGE = 512;
 /** Enough for the ledger's groups to fill, and half of the engine's room. */
 const IN_FLIGHT = 512;
 const MAX_EXAMPLES = 20;
