@@ -31,7 +31,7 @@ export async function seed({ sql }: Database, { events, days, bodyDays, labels }
     insert into hookjet.events (
       id, seq, received_at, updated_at, attempt, size_bytes, flow, route, sender_id, type, tenant, state, attention, story
     )
-    select md5(n::text)::uuid, ms << 20 | n & 1048575, at, at, 1, 915, 'bench', 'bench one' || extra, 'evt_' || left(md5(n::text), 24),
+    select md5(n::text)::uuid, (ms << 20) | (n & 1048575), at, at, 1, 915, 'bench', 'bench one' || extra, 'evt_' || left(md5(n::text), 24),
       case when ${labels} then case when rare then 'rare.type' else 'type.' || n % 40 end end,
       case when ${labels} then case when rare then 'rare_tenant' else 'tenant_' || n % 5000 end end,
       case when rare then 'dismissed' else 'delivered' end, case when rare then 'dismissed' end,

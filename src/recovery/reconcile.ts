@@ -114,13 +114,9 @@ async function republish(
     if (blocked) return blocked;
 
     const target = engine.flows.get(flow)!;
+    const action = { kind: "repair" as const, eventId: id, flow, destinations: [seen.name] };
     if (newId) current.repairs = (current.repairs ?? 0) + 1;
-    else {await recordAction(engine.ledger, operator, {
-        kind: "repair",
-        eventId: id,
-        flow,
-        destinations: [seen.name],
-      });}
+    else await recordAction(engine.ledger, operator, action);
     reopen(delivery = current);
     hold.durable = true;
     return await deliver(engine, hold, target, [current]);

@@ -171,3 +171,12 @@ Deno.test("start-up warns of a stream that can acknowledge a message and not kee
     assert.match((await gateway.waitForLog("the stream is unsafe")).problem, warning);
   }
 });
+
+Deno.test("a stream that is deleted just after it was made is made again for the very next event", async () => {
+  await using gateway = await startGateway();
+  for (const id of ["first", "second", "third"]) {
+    await (await gateway.nats.manager()).streams.delete("WEBHOOKS");
+    assertReply(await gateway.deliver({ id }), 200, "dispatched");
+    assert.deepEqual(senderIds(await gateway.nats.messages()), [id]);
+  }
+});

@@ -26,7 +26,7 @@ export const jetstreamSchema = v.strictObject({
 });
 
 const UNREACHABLE: SendResult = { kind: "refused", error: "NATS is unreachable" };
-const ENSURE_INTERVAL_MS = 1000;
+const ENSURE_RETRY_MS = 1000;
 
 const ErrorCode = {
   tooLarge: 10054,
@@ -46,7 +46,7 @@ export class JetStream implements Destination {
   readonly #nats: Nats;
   readonly #subject: (type: string) => string;
   readonly #find: ReturnType<typeof messageFinder>;
-  #ensured: { at: number; done: Promise<void> } | undefined;
+  #ensured: { until: number; done: Promise<void> } | undefined;
 
   constructor(config: v.InferOutput<typeof jetstreamSchema>, nats: Nats) {
     this.stream = config.stream;
@@ -157,32 +157,34 @@ export class JetStream implements Destination {
     return { kind: "confirmed", receipt: { at: Date.now(), stream: this.stream, seq } };
   }
 
-  /** Creates the stream if the flow says so, and warns of its hazards. Callers within a second share a run. */
+  /** Creates the stream if the flow says so, and warns of its hazards. Callers share a run, and a failed one lasts. */
   #ensure(): Promise<void> {
-    const now = performance.now();
-    if (this.#ensured && now < this.#ensured.at + ENSURE_INTERVAL_MS) return this.#ensured.done;
-    const ensured = this.#ensured = {
-      at: Infinity,
-      done: this.#inspect().then(() => void (ensured.at = now)),
-    };
-    return ensured.done;
+    if (this.#ensured && performance.now() < this.#ensured.until) return this.#ensured.done;
+    const done: Promise<void> = this.#inspect().then((exists) => {
+      this.#ensured = exists ? undefined : { until: performance.now() + ENSURE_RETRY_MS, done };
+    });
+    this.#ensured = { until: Infinity, done };
+    return done;
   }
 
-  async #inspect(): Promise<void> {
+  /** Whether the stream is there afterwards. */
+  async #inspect(): Promise<boolean> {
     const { stream, pattern, create } = this;
     const warn = (msg: string, fields: object): void =>
       logRepeating(`stream ${stream}`, "warn", msg, { stream, ...fields });
     const manager = this.#nats.link?.manager;
-    if (!manager) return;
+    if (!manager) return false;
     try {
       const info =
         await (create ? ensureStream(manager, stream, pattern, create) : streamInfo(manager, stream));
-      if (!info) return warn("the stream does not exist", { fix: "create it, or set `create: true`" });
-      for (const { problem, fix } of streamHazards(info, pattern)) {
+      if (!info) warn("the stream does not exist", { fix: "create it, or set `create: true`" });
+      for (const { problem, fix } of info ? streamHazards(info, pattern) : []) {
         warn("the stream is unsafe", { problem, fix });
       }
+      return info !== undefined;
     } catch (error) {
       warn("cannot prepare the stream", { error: errorText(error) });
+      return false;
     }
   }
 }
