@@ -85,16 +85,19 @@ async function migrated(bench: Bench, stack: AsyncDisposableStack): Promise<Data
 export async function grown(bench: Bench): Promise<void> {
   await using stack = new AsyncDisposableStack();
   const database = await migrated(bench, stack);
-  await seed(database, { events: 10 * MILLION, days: 36, bodyDays: 13, labels: false });
+  await seed(database, { events: 10 * MILLION, days: 33, bodyDays: 10, labels: false });
   const seededAt = new Date();
   const countRows = async (): Promise<number> =>
     await database.count("bodies") + await database.count("events");
   const before = await countRows();
   const cases = [{ ...USUAL, name: "empty" }, { ...USUAL, name: "ten million", database }];
+  let pool = 0;
   // A new process for each run, or one ledger's retention would slow the other's runs too.
   const results = await interleave(bench, "A grown ledger, 0.9 KB", cases, async (one) => {
     await using run = new AsyncDisposableStack();
-    return await (await warmedUp(bench.postgres, one, run))(bench.seconds);
+    return await (await warmedUp(bench.postgres, { ...one, pool: one.name === "empty" ? 0 : ++pool }, run))(
+      bench.seconds,
+    );
   });
   printRatios(results, [["ten million", "empty"]]);
   const [{ overdue, added }] = await database.sql<[{ overdue: number; added: number }]>`

@@ -56,6 +56,8 @@ export interface Traffic {
   children?: number;
   /** `duplicates` repeats a thousand events; `forged` signs with another secret. */
   kind?: "duplicates" | "forged";
+  /** Pools are shared, unless this differs. A ledger that is used again needs new events. */
+  pool?: number;
 }
 
 export function secretFor(provider: string): string {
@@ -116,7 +118,7 @@ const pools = new Map<string, string>();
 
 /** The path of a file of signed requests, in the form that load.lua reads. */
 export function poolFor(traffic: Traffic): string {
-  const key = JSON.stringify([traffic.provider, traffic.size, traffic.children, traffic.kind]);
+  const key = JSON.stringify([traffic.provider, traffic.size, traffic.children, traffic.kind, traffic.pool]);
   if (!pools.has(key)) pools.set(key, writePool(traffic));
   return pools.get(key)!;
 }

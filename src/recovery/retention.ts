@@ -11,8 +11,8 @@ const MIN_PAUSE_MS = 250;
 const MAX_PAUSE_MS = 10_000;
 /** How often a pass goes back for what earlier ones stepped over as unfinished, held, or finished late. */
 const MAX_REWIND_MS = 3_600_000;
-/** The pause after a step, as a share of the time that it took. */
-const REST_SHARE = 0.5;
+/** The pause after a step, as a multiple of the time that it took. A busy server makes both longer. */
+const REST_FACTOR = 4;
 
 /** Both count from an event's last change, so one that finished late is kept as long as any other. */
 export interface Retention {
@@ -36,7 +36,7 @@ export function runRetention(db: Database, retention: Retention, signal: AbortSi
       if (step === "busy") return false;
       cursors.set(name, step.after);
       if (!step.more) break;
-      await pause((performance.now() - startedAt) * REST_SHARE, signal);
+      await pause((performance.now() - startedAt) * REST_FACTOR, signal);
     }
     return true;
   }
