@@ -86,7 +86,7 @@ const confirmationSchema = v.pipe(
   }),
 );
 
-export function requireActionScopes(caller: Caller, name: ActionName): void {
+function requireActionScopes(caller: Caller, name: ActionName): void {
   requireScope(caller, ...ACTIONS[name].scopes);
 }
 

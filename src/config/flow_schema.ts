@@ -11,7 +11,7 @@ import { whenSchema } from "./when.ts";
 export const NAME = /^[A-Za-z0-9][\w-]{0,63}$/;
 export const NAME_RULE = "letters, digits, _ and -, at most 64";
 
-export const WARNINGS = [
+const WARNINGS = [
   "async_delivery",
   "partial_success",
   "success_on_failure",

@@ -9,7 +9,7 @@ import type { Address } from "../core/runtime.ts";
 import type { Environment } from "../core/secret.ts";
 import { errorText } from "../core/text.ts";
 
-export const DEFAULT_ENV_FILE = "/etc/hookjet/hookjet.env";
+const DEFAULT_ENV_FILE = "/etc/hookjet/hookjet.env";
 
 /** A fault in settings or flows. Its message is complete, one problem to a line. */
 export class ConfigError extends Error {

@@ -1,13 +1,11 @@
-export const ACTION_KINDS = [
-  "replay",
-  "replay_again",
-  "resolve",
-  "dismiss",
-  "erase",
-  "repair",
-  "read_payload",
-] as const;
-export type ActionKind = typeof ACTION_KINDS[number];
+export type ActionKind =
+  | "replay"
+  | "replay_again"
+  | "resolve"
+  | "dismiss"
+  | "erase"
+  | "repair"
+  | "read_payload";
 
 /** Something that a person did, as the action log keeps it. */
 export interface Action {

@@ -21,7 +21,7 @@ export const DEFAULT_TYPE = "webhook";
 const ESCAPED_IN_ATTRIBUTE = /[^!#$&-~]+/g;
 const NOT_ASCII = /[^ -~]+/g;
 
-export function attribute(text: string): string {
+function attribute(text: string): string {
   return text.replace(ESCAPED_IN_ATTRIBUTE, percentEncode);
 }
 

@@ -23,7 +23,7 @@ export const templateSchema = v.pipe(
 );
 
 /** A sender's event type as subject tokens: dots still separate, and anything unusual becomes `_`. */
-export function typeTokens(type: string): string {
+function typeTokens(type: string): string {
   if (type.length <= MAX_TYPE_LENGTH && CLEAN_TYPE.test(type)) return type;
   const tokens = type.slice(0, MAX_TYPE_LENGTH).replace(/[^\w.-]/g, "_").split(".").filter(Boolean);
   return tokens.slice(0, MAX_TYPE_TOKENS).join(".") || DEFAULT_TYPE;

@@ -9,7 +9,7 @@ import { errorText } from "../core/text.ts";
 import { LEDGER_ERROR } from "../dispatch/arrival.ts";
 import type { Ledger } from "../ledger/ledger.ts";
 import { type Spending, spendQuotas } from "../ledger/quotas.ts";
-import { select } from "../senders/selector.ts";
+import { selectKey } from "../senders/selector.ts";
 import type { View } from "../senders/sender.ts";
 
 const LONGEST_RETRY_AFTER_MS = 60_000;
@@ -20,7 +20,7 @@ export type QuotaCheck = (flow: Flow, key: string) => Promise<Verdict | undefine
 /** Undefined if the flow has no quota. */
 export function quotaKey({ config: { quota } }: Flow, view: View): string | undefined {
   if (!quota?.key) return quota && "all";
-  return hash("sha256", JSON.stringify(quota.key.map((selector) => select(selector, view))), "base64url");
+  return hash("sha256", selectKey(quota.key, view), "base64url");
 }
 
 export function quotaChecker(ledger: Ledger): QuotaCheck {

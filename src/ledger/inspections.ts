@@ -4,7 +4,7 @@ import { events, inspections } from "./schema.ts";
 
 export type NewInspection = typeof inspections.$inferInsert;
 
-export const INSPECTIONS_PER_FLOW = 1000;
+const INSPECTIONS_PER_FLOW = 1000;
 
 /** Stores inspections, and deletes the oldest of their flows beyond the limit. */
 export async function storeInspections(db: Database, rows: NewInspection[]): Promise<void> {

@@ -1,6 +1,6 @@
 import * as v from "valibot";
 
-export const HEADER_NAME = /^[!#$%&'*+.^_`|~0-9A-Za-z-]+$/;
+const HEADER_NAME = /^[!#$%&'*+.^_`|~0-9A-Za-z-]+$/;
 
 export const headerNameSchema = v.pipe(
   v.string(),
