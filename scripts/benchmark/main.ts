@@ -27,12 +27,13 @@ program.name("scripts/bench")
   .description("Measures hookjet beside a plain per-request ledger and a relay with no ledger.")
   .addArgument(new Argument("[suites...]").choices([...Object.keys(SUITES), "all"]).default(["headline"]))
   .option("--rounds <count>", "interleaved rounds, of which the median is reported", Number, 3)
+  .option("--warm-up <seconds>", "load before each run", Number, 5)
   .option("--seconds <count>", "length of each run", Number, 3)
   .option("--only <pattern>", "only the cases whose names match this regular expression", "")
   .parse(process.argv);
 
 const names: string[] = program.processedArgs[0];
-const { rounds, seconds, only } = program.opts();
+const { rounds, warmUp, seconds, only } = program.opts();
 
 await using postgres = await startPostgres({ durable: true });
 await using admin = new Database(postgres.url());
@@ -47,5 +48,5 @@ console.log(
     }.\n`,
 );
 for (const name of names.includes("all") ? Object.keys(SUITES) : names) {
-  await SUITES[name]!({ postgres, rounds, seconds, only: new RegExp(only) });
+  await SUITES[name]!({ postgres, rounds, warmUp, seconds, only: new RegExp(only) });
 }

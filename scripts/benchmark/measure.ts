@@ -4,9 +4,6 @@ import { DUPLICATED_EVENTS, poolFor, type Traffic } from "./requests.ts";
 import { createRig, type Setup, streamCount } from "./rig.ts";
 import { cpuMicros, peakMegabytes } from "./usage.ts";
 
-/** V8 is still compiling the hot path for the first few seconds. */
-const WARM_UP_SECONDS = 6;
-
 export interface Case extends Traffic, Setup {
   name: string;
   connections: number;
@@ -50,18 +47,20 @@ export async function offerLoad(
 }
 
 /**
- * Starts a case's program and warms it up. Each call of the result is one run on that process, which throws
- * unless every accepted event reached its destinations.
+ * One run of a case, on a new process that has just been warmed up, with no other program running. Throws unless
+ * every accepted event reached its destinations.
  */
-export async function warmedUp(
-  postgres: Postgres,
-  one: Case,
-  stack: AsyncDisposableStack,
-): Promise<(seconds: number) => Promise<Figures>> {
+export async function measure(
+  { postgres, warmUp, seconds }: { postgres: Postgres; warmUp: number; seconds: number },
+  given: Case,
+): Promise<Figures> {
+  const one = given.database ? { ...given, pool: performance.now() } : given;
+  await using stack = new AsyncDisposableStack();
   poolFor(one);
   const gateway = await (await createRig(postgres, one, stack)).start();
   const countDelivered = one.delivered ?? (() => streamCount(gateway));
   const pids = { app: gateway.child.pid, pg: postgres.child.pid, nats: gateway.nats.child.pid };
+  const already = await countDelivered();
   const children = one.children ?? 1;
   const total = { sent: 0, accepted: 0 };
 
@@ -79,7 +78,7 @@ export async function warmedUp(
       )
     );
     await eventually(async () => {
-      const count = await countDelivered();
+      const count = await countDelivered() - already;
       if (count >= least! && count <= most! && !(one.kind === "forged" && count > 0)) return true;
       throw new Error(`${one.name}: ${count} messages arrived, but ${least} to ${most} should have`);
     }, { timeoutMs: 120_000 });
@@ -103,6 +102,6 @@ export async function warmedUp(
     };
   }
 
-  await run(WARM_UP_SECONDS);
-  return run;
+  await run(warmUp);
+  return await run(seconds);
 }

@@ -2,11 +2,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { Child, type Database, eventually, type Gateway, HOOKJET, request } from "../../tests/support/mod.ts";
 import { USUAL } from "./ingestion.ts";
-import { type Figures, offerLoad, warmedUp } from "./measure.ts";
+import { type Figures, measure, offerLoad } from "./measure.ts";
 import { median, printTable, type Results } from "./report.ts";
 import { createRig, type Program, streamCount, temporaryDatabase } from "./rig.ts";
 import { seed } from "./seed.ts";
-import { type Bench, interleave, printRatios } from "./suite.ts";
+import { type Bench, compare, interleave } from "./suite.ts";
 import { peakMegabytes } from "./usage.ts";
 
 const MILLION = 1_000_000;
@@ -90,16 +90,11 @@ export async function grown(bench: Bench): Promise<void> {
   const countRows = async (): Promise<number> =>
     await database.count("bodies") + await database.count("events");
   const before = await countRows();
-  const cases = [{ ...USUAL, name: "empty" }, { ...USUAL, name: "ten million", database }];
-  let pool = 0;
-  // A new process for each run, or one ledger's retention would slow the other's runs too.
-  const results = await interleave(bench, "A grown ledger, 0.9 KB", cases, async (one) => {
-    await using run = new AsyncDisposableStack();
-    return await (await warmedUp(bench.postgres, { ...one, pool: one.name === "empty" ? 0 : ++pool }, run))(
-      bench.seconds,
-    );
-  });
-  printRatios(results, [["ten million", "empty"]]);
+  await compare(bench, "A grown ledger, 0.9 KB", [{ ...USUAL, name: "empty" }, {
+    ...USUAL,
+    name: "ten million",
+    database,
+  }], [["ten million", "empty"]]);
   const [{ overdue, added }] = await database.sql<[{ overdue: number; added: number }]>`
     select count(*) filter (where received_at < now() - interval '30 days 1 hour')::int as overdue,
       count(*) filter (where received_at > ${seededAt})::int as added
@@ -125,8 +120,9 @@ export async function recovery(bench: Bench): Promise<void> {
   await gateway.stop();
 
   const bulk: Results = new Map();
-  const ingest = await warmedUp(bench.postgres, { ...USUAL, name: "ingestion" }, stack);
-  bulk.set("ingestion, for comparison", { "events/s": (await ingest(bench.seconds))["events/s"]! });
+  bulk.set("ingestion, for comparison", {
+    "events/s": (await measure(bench, { ...USUAL, name: "ingestion" }))["events/s"]!,
+  });
   bulk.set(
     "replay --again",
     await timeCommand(gateway, "replay", "--flow", "bench", "--state", "delivered", "--again", "--yes"),

@@ -12,8 +12,8 @@ export const PATH = "/hooks/bench";
 export const DUPLICATED_EVENTS = 1000;
 const SHARED_SECRET = "whsec_YmVuY2htYXJrLXNlY3JldC1ub3QtdXNlZC1lbHNld2hlcmU=";
 const PUBLIC_URL = `https://bench.example${PATH}`;
-const MAX_POOL_BYTES = 5e9;
-const MAX_POOL_REQUESTS = 250_000;
+const MAX_POOL_BYTES = 3e9;
+const MAX_POOL_REQUESTS = 150_000;
 
 /** Where a provider keeps its event id in the body. The others have it in a header. */
 const ID_FIELDS: Record<string, string> = {

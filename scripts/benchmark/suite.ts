@@ -1,10 +1,12 @@
 import type { Postgres } from "../../tests/support/mod.ts";
-import { type Case, type Figures, warmedUp } from "./measure.ts";
+import { type Case, type Figures, measure } from "./measure.ts";
 import { medians, printTable, type Results } from "./report.ts";
 
 export interface Bench {
   postgres: Postgres;
   rounds: number;
+  /** In seconds. V8 is still compiling the hot path for the first few. */
+  warmUp: number;
   seconds: number;
   /** Only the cases whose names match. */
   only: RegExp;
@@ -43,15 +45,7 @@ export async function compare(
   cases: readonly Case[],
   ratios: readonly Ratio[] = [],
 ): Promise<void> {
-  await using stack = new AsyncDisposableStack();
-  const runners = [];
-  for (const one of cases.filter(({ name }) => bench.only.test(name))) {
-    runners.push({ name: one.name, run: await warmedUp(bench.postgres, one, stack) });
-  }
-  printRatios(await interleave(bench, title, runners, ({ run }) => run(bench.seconds)), ratios);
-}
-
-export function printRatios(results: Results, ratios: readonly Ratio[]): void {
+  const results = await interleave(bench, title, cases, (one) => measure(bench, one));
   const rows: Results = new Map();
   for (const [name, over, figure = "events/s"] of ratios) {
     const [a, b] = [results.get(name), results.get(over)];
