@@ -35,7 +35,7 @@ async function run(
   for (const [index, { headers, body }] of requests.entries()) {
     let due = start + index * 1000 / rate;
     if (due > performance.now()) {
-      await sleep(due - performance.now());
+      await sleep(Math.max(0, due - performance.now()));
       // The timer's own lateness is not the gateway's.
       due = performance.now();
     }
