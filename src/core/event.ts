@@ -151,6 +151,11 @@ export function isOpen({ state }: Delivery): boolean {
   return state === "pending" || state === "retrying" || state === "running";
 }
 
+/** Whether it is open, or waits for a person. */
+export function isUnfinished(delivery: Delivery): boolean {
+  return isOpen(delivery) || delivery.state === "failed" || delivery.state === "unknown";
+}
+
 /** An event's state follows from its deliveries. One with none, or an erased one, keeps the state it was given. */
 export function stateOf({ state, story }: Event): EventState {
   if (state === "erased") return state;

@@ -1,6 +1,6 @@
 import { Buffer } from "node:buffer";
 import { type Flow, UPSTREAM } from "../config/flow.ts";
-import { type Delivery, type Event, isOpen } from "../core/event.ts";
+import { type Delivery, type Event, isUnfinished } from "../core/event.ts";
 import type { Verdict } from "../core/outcomes.ts";
 import type { Job } from "./try.ts";
 
@@ -51,10 +51,6 @@ export function duplicateVerdict(flow: Flow, event: Event): Verdict {
 export function heldVerdict(flow: Flow, { id, story }: Event): Verdict {
   const held = story.deliveries.find(({ state }) => state === "unknown")!;
   return { outcome: "publish_error", id, message: `${describe(flow, held)}. ${prospect(flow, held)}` };
-}
-
-function isUnfinished(delivery: Delivery): boolean {
-  return isOpen(delivery) || delivery.state === "failed" || delivery.state === "unknown";
 }
 
 function describe(flow: Flow, { name, errors }: Delivery): string {

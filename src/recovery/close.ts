@@ -1,4 +1,4 @@
-import { type Delivery, type Event, isOpen } from "../core/event.ts";
+import { type Delivery, type Event, isUnfinished } from "../core/event.ts";
 import type { Engine } from "../dispatch/engine.ts";
 import { close } from "../dispatch/try.ts";
 import type { Filter } from "../ledger/search.ts";
@@ -33,10 +33,6 @@ export function dismiss(
   options: RunOptions = {},
 ): Promise<Summary> {
   return closeEvents("dismiss", engine, operator, request, options);
-}
-
-export function isUnfinished(delivery: Delivery): boolean {
-  return isOpen(delivery) || delivery.state === "failed" || delivery.state === "unknown";
 }
 
 function closeEvents(

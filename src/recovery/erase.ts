@@ -1,5 +1,5 @@
 import type { Flow } from "../config/flow.ts";
-import { type Event, messageId } from "../core/event.ts";
+import { type Event, isUnfinished, messageId } from "../core/event.ts";
 import { grouped } from "../core/grouped.ts";
 import { errorText } from "../core/text.ts";
 import { deleteMessage, findMessages } from "../destinations/jetstream/contents.ts";
@@ -9,7 +9,6 @@ import { close } from "../dispatch/try.ts";
 import { deleteCopies } from "../ledger/copies.ts";
 import type { Filter } from "../ledger/search.ts";
 import { recordAction } from "./audit.ts";
-import { isUnfinished } from "./close.ts";
 import type { Operator } from "./operator.ts";
 import { commit, ledgerLost, type RunOptions, type Summary, sweep, withHold } from "./sweep.ts";
 

@@ -1,13 +1,8 @@
 import { hash } from "node:crypto";
 import { DiscardPolicy, millis, NatsError, RetentionPolicy, type StreamInfo } from "nats";
 import type { Link, Nats } from "./nats.ts";
-import { scanStream } from "./scan.ts";
-import { streamInfo } from "./streams.ts";
-
-const NO_MESSAGE = 10037;
-const STREAM_NOT_FOUND = 10059;
-/** Allows for clocks that differ between hookjet and NATS. */
-const SKEW_MS = 5000;
+import { NO_MESSAGE, scanStream, SKEW_MS } from "./scan.ts";
+import { STREAM_NOT_FOUND, streamInfo } from "./streams.ts";
 
 /** What a receipt says that a stream took. */
 export interface Published {

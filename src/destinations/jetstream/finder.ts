@@ -3,11 +3,9 @@ import { grouped } from "../../core/grouped.ts";
 import { logRepeating } from "../../core/log.ts";
 import { errorText } from "../../core/text.ts";
 import type { Link, Nats } from "./nats.ts";
-import { scanStream } from "./scan.ts";
+import { scanStream, SKEW_MS } from "./scan.ts";
 import { streamInfo } from "./streams.ts";
 
-/** Allows for clocks that differ between hookjet and NATS. */
-const SKEW_MS = 5000;
 /** A message id this close to leaving the duplicate window is no longer trusted to it. */
 const WINDOW_MARGIN_MS = 15_000;
 const MAX_SCANNED = 1_000_000;

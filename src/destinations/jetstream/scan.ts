@@ -2,7 +2,9 @@ import { AckPolicy, DeliverPolicy, nanos, NatsError, RetentionPolicy, type Strea
 import type { Link } from "./nats.ts";
 
 const PAGE = 2000;
-const NO_MESSAGE = 10037;
+export const NO_MESSAGE = 10037;
+/** Allows for clocks that differ between hookjet and NATS. */
+export const SKEW_MS = 5000;
 
 export interface Stored {
   seq: number;

@@ -13,7 +13,7 @@ import { formatDuration, positiveDurationSchema } from "../../core/duration.ts";
 import { log } from "../../core/log.ts";
 import { covers } from "../subject.ts";
 
-const STREAM_NOT_FOUND = 10059;
+export const STREAM_NOT_FOUND = 10059;
 const DEFAULT_WINDOW_MS = 600_000;
 
 const count = v.pipe(v.number(), v.integer(), v.minValue(1));
