@@ -1,13 +1,9 @@
 import { Buffer } from "node:buffer";
-import { createHmac, createPublicKey, hash, type KeyObject, timingSafeEqual, verify } from "node:crypto";
+import { createPublicKey, hash, type KeyObject, timingSafeEqual, verify } from "node:crypto";
+import { type HmacAlgorithm, hmacWith, type SignedInput } from "./hmac.ts";
 
-export const HMAC_ALGORITHMS = ["sha1", "sha256", "sha384", "sha512"] as const;
 export const ENCODINGS = ["hex", "base64", "base64url"] as const;
-export type HmacAlgorithm = typeof HMAC_ALGORITHMS[number];
 export type Encoding = typeof ENCODINGS[number];
-
-/** What is signed, in pieces, so that a body need not be copied to join them. */
-export type SignedInput = readonly (string | Uint8Array)[];
 
 /** A secret or public key, decoded once. */
 export interface SignatureKey {
@@ -21,33 +17,33 @@ export interface SignatureKey {
 const MAX_PUBLIC_KEY_SIGNATURES = 4;
 const BASE64 = /^(?:[A-Za-z0-9+/]{4})*(?:[A-Za-z0-9+/]{2}(?:==)?|[A-Za-z0-9+/]{3}=?)?$/;
 
-export function hmac(
-  algorithm: HmacAlgorithm,
-  key: Uint8Array | string,
-  input: SignedInput,
-  encoding: Encoding,
-): string {
-  const state = createHmac(algorithm, key);
-  for (const piece of input) state.update(piece);
-  return state.digest(encoding);
-}
-
 export function hmacKey(
   secret: Uint8Array | string,
   algorithm: HmacAlgorithm,
   encoding: Encoding,
 ): SignatureKey {
-  // Bytes, because Deno starts an HMAC sooner from them than from a KeyObject.
-  const key = Buffer.from(secret);
+  const hmac = hmacWith(algorithm, secret);
+  const digest = Uint8Array.fromHex(hmac([]));
+  const base64 = {
+    alphabet: encoding === "base64url" ? encoding : "base64",
+    omitPadding: encoding === "base64url",
+  } as const;
+
+  function sign(input: SignedInput): string {
+    if (encoding === "hex") return hmac(input);
+    digest.setFromHex(hmac(input));
+    return digest.toBase64(base64);
+  }
+
   return {
     matches(input: SignedInput, signatures: readonly string[]): boolean {
-      const expected = Buffer.from(hmac(algorithm, key, input, encoding));
+      const expected = Buffer.from(sign(input));
       return signatures.some((signature) => {
         const given = Buffer.from(encoding === "hex" ? signature.toLowerCase() : signature);
         return given.length === expected.length && timingSafeEqual(given, expected);
       });
     },
-    sign: (input: SignedInput): string => hmac(algorithm, key, input, encoding),
+    sign,
   };
 }
 
@@ -105,20 +101,20 @@ function decodeExactly(text: string, encoding: Encoding): Buffer | undefined {
 }
 
 /** The HMAC key in a Standard Webhooks secret. */
-export function standardWebhooksKey(secret: string): Uint8Array {
+export function standardWebhooksKey(secret: string): SignatureKey {
   const text = secret.replace(/^whsec_/, "");
   if (text === "" || !BASE64.test(text)) {
     throw new Error("expected a Standard Webhooks secret: base64, with or without whsec_ before it");
   }
-  return Buffer.from(text, "base64");
+  return hmacKey(Buffer.from(text, "base64"), "sha256", "base64");
 }
 
 /** The value of a `webhook-signature` header. */
 export function signStandardWebhooks(
-  key: Uint8Array,
+  key: SignatureKey,
   id: string,
   timestampSeconds: number,
   body: Uint8Array,
 ): string {
-  return `v1,${hmac("sha256", key, [`${id}.${timestampSeconds}.`, body], "base64")}`;
+  return `v1,${key.sign([`${id}.${timestampSeconds}.`, body])}`;
 }

@@ -3,7 +3,7 @@ import { positiveDurationSchema } from "../core/duration.ts";
 import { MAX_REPLY_BYTES } from "../core/limits.ts";
 import { isSuccess } from "../core/outcomes.ts";
 import { type SecretReader, secretSchema, secretsSchema } from "../core/secret.ts";
-import { signStandardWebhooks, standardWebhooksKey } from "../core/signature.ts";
+import { type SignatureKey, signStandardWebhooks, standardWebhooksKey } from "../core/signature.ts";
 import { errorText } from "../core/text.ts";
 import { type Backoff, type Destination, LOCK_LOST, type SendResult } from "./destination.ts";
 import { type Exchange, httpClient, type Post } from "./http.ts";
@@ -61,7 +61,7 @@ export class Webhook implements Destination {
   readonly #method: string;
   readonly #timeoutMs: number;
   readonly #keepsReply: boolean;
-  readonly #keys: Uint8Array[] = [];
+  readonly #keys: SignatureKey[] = [];
   readonly #headers: Record<string, string> = { "user-agent": "hookjet" };
   #usable = true;
 

@@ -4,6 +4,7 @@ import { byDeadline } from "../core/deadlines.ts";
 import { REPLY_TIMEOUT_MS } from "../core/limits.ts";
 import { pause } from "../core/loop.ts";
 import type { Outcome, Verdict } from "../core/outcomes.ts";
+import { endOfTurn } from "../core/turn.ts";
 import { admit } from "../dispatch/admit.ts";
 import { type Arrival, LEDGER_ERROR } from "../dispatch/arrival.ts";
 import type { Incoming } from "../senders/sender.ts";
@@ -121,6 +122,8 @@ export function receiver(instance: Instance): (request: Request, flow: Flow) => 
     try {
       const body = await buffer.read(request, lease);
       if (!(body instanceof Uint8Array)) return { verdict: body };
+      // One after another, requests find this code still in the processor's caches, which each system call empties.
+      await endOfTurn();
       const incoming: Incoming = { method, url, headers, body };
       const at = Date.now();
       const refusal = sender.verify(incoming, at);

@@ -1,3 +1,4 @@
+import { isUtf8 } from "node:buffer";
 import { MAX_JSON_DEPTH } from "../core/limits.ts";
 import { printable } from "../core/text.ts";
 import { nestsDeeperThan } from "./json.ts";
@@ -9,7 +10,7 @@ const ANY_JSON = /^\s*(?:application\/json|[\w.+-]+\/[\w.+-]+\+json)\s*(?:;|$)/i
 const ANY_FORM = /^\s*application\/x-www-form-urlencoded\s*(?:;|$)/i;
 
 // It drops a leading BOM, which JSON.parse would refuse.
-const utf8 = new TextDecoder("utf-8", { fatal: true });
+const utf8 = new TextDecoder();
 
 const NOT_UTF8 = malformed("The body is not UTF-8. Send UTF-8, or set source.body: raw to take it unparsed.");
 const NOT_JSON = malformed(
@@ -50,11 +51,8 @@ function quoted(text: string): string {
 
 /** Undefined if the bytes are not UTF-8. */
 export function decode(body: Uint8Array): string | undefined {
-  try {
-    return utf8.decode(body);
-  } catch {
-    return undefined;
-  }
+  // Deno's `fatal` decoder takes four times as long as these two calls.
+  return isUtf8(body) ? utf8.decode(body) : undefined;
 }
 
 /** Fills in `view.value`. `jsonField` is the form field in which a provider may wrap its JSON. */

@@ -1,7 +1,8 @@
 import * as v from "valibot";
 import { positiveDurationSchema } from "../core/duration.ts";
 import { secretsSchema } from "../core/secret.ts";
-import { ENCODINGS, HMAC_ALGORITHMS } from "../core/signature.ts";
+import { HMAC_ALGORITHMS } from "../core/hmac.ts";
+import { ENCODINGS } from "../core/signature.ts";
 import { headerNameSchema } from "./headers.ts";
 import { type Selector, selectorSchema } from "./selector.ts";
 

@@ -1,6 +1,7 @@
 import { Buffer } from "node:buffer";
 import { formatDuration } from "../core/duration.ts";
-import { hmacKey, secretMatcher, type SignatureKey, type SignedInput } from "../core/signature.ts";
+import type { SignedInput } from "../core/hmac.ts";
+import { hmacKey, secretMatcher, type SignatureKey } from "../core/signature.ts";
 import type { SourceOptions, TIME_UNITS } from "./options.ts";
 import type { Scheme, Unverified, Verifier } from "./provider.ts";
 import type { Incoming, Signed } from "./sender.ts";

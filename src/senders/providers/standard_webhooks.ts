@@ -1,4 +1,4 @@
-import { ed25519Key, hmacKey, type SignatureKey, standardWebhooksKey } from "../../core/signature.ts";
+import { ed25519Key, type SignatureKey, standardWebhooksKey } from "../../core/signature.ts";
 import type { SourceOptions } from "../options.ts";
 import type { Provider, Unverified, Verifier } from "../provider.ts";
 import { signatureScheme } from "../schemes.ts";
@@ -6,7 +6,7 @@ import { signatureScheme } from "../schemes.ts";
 function versionedKey(secret: string): SignatureKey {
   return secret.startsWith("whpk_")
     ? ed25519Key(secret.slice("whpk_".length), "base64")
-    : hmacKey(standardWebhooksKey(secret), "sha256", "base64");
+    : standardWebhooksKey(secret);
 }
 
 /** The specification's scheme, under headers that start with `family`. */

@@ -1,5 +1,4 @@
 import type { FixedReply } from "../../core/outcomes.ts";
-import { hmac } from "../../core/signature.ts";
 import { jsonReply, type Provider } from "../provider.ts";
 import { hexHmac, signatureScheme } from "../schemes.ts";
 import { valueAt } from "../selector.ts";
@@ -26,7 +25,7 @@ export const zoom: Provider = {
     if (valueAt(value, ["event"]) !== "endpoint.url_validation") return undefined;
     const plainToken = valueAt(value, ["payload", "plainToken"]);
     if (typeof plainToken !== "string") return undefined;
-    return jsonReply({ plainToken, encryptedToken: hmac("sha256", secret(), [plainToken], "hex") });
+    return jsonReply({ plainToken, encryptedToken: hexHmac(secret()).sign([plainToken]) });
   },
   // A fixed time, so that the same id makes the same bytes and so the same event.
   sample: ({ id, type = "meeting.started" }) => ({
