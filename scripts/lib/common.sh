@@ -12,7 +12,7 @@ permissions=(--no-prompt --allow-net --allow-env --allow-read --allow-write)
 
 # Having seen some requests wait for Postgres, V8 would allocate all their objects as long-lived, which makes
 # collecting them slow. Its larger default heaps nearly double the memory, for no measured gain in speed.
-v8_flags=--v8-flags=--no-allocation-site-pretenuring,--max-semi-space-size=8,--heap-growing-percent=50
+v8_flags=--v8-flags=--no-allocation-site-pretenuring,--max-semi-space-size=16,--heap-growing-percent=100
 
 say() { printf '%s\n' "$*" >&2; }
 
