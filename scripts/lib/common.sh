@@ -11,7 +11,7 @@ export DENO_NO_UPDATE_CHECK=1
 permissions=(--no-prompt --allow-net --allow-env --allow-read --allow-write)
 
 # Having seen some requests wait for Postgres, V8 would allocate all their objects as long-lived, which makes
-# collecting them slow. Its larger default heaps nearly double the memory, for no measured gain in speed.
+# collecting them slow. Its default heaps take far more memory, and smaller ones than these cost speed.
 v8_flags=--v8-flags=--no-allocation-site-pretenuring,--max-semi-space-size=16,--heap-growing-percent=100
 
 say() { printf '%s\n' "$*" >&2; }

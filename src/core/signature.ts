@@ -24,10 +24,7 @@ export function hmacKey(
 ): SignatureKey {
   const hmac = hmacWith(algorithm, secret);
   const digest = Uint8Array.fromHex(hmac([]));
-  const base64 = {
-    alphabet: encoding === "base64url" ? encoding : "base64",
-    omitPadding: encoding === "base64url",
-  } as const;
+  const base64 = encoding === "base64url" ? { alphabet: encoding, omitPadding: true } : undefined;
 
   function sign(input: SignedInput): string {
     if (encoding === "hex") return hmac(input);

@@ -26,6 +26,8 @@ const NO_MEMORY: Verdict = {
 export interface Lease {
   bytes: number;
   readonly since: number;
+  /** Undefined for a chunked body. */
+  readonly declaredBytes: number | undefined;
   /** Ends the read. Set while the body is still arriving. */
   stop?: (verdict: Verdict) => void;
 }
@@ -37,10 +39,11 @@ export class BodyBuffer {
 
   /** Sets memory aside for a request, by its declared length. The lease must be released. */
   reserve(request: Request): Lease | Verdict {
-    const length = declaredLength(request) ?? 0;
-    if (length > MAX_BODY_BYTES) return TOO_LARGE;
-    const lease: Lease = { bytes: 0, since: performance.now(), stop: undefined };
-    return this.#grow(lease, Math.max(length, LEAST_BYTES)) ? lease : NO_MEMORY;
+    const declaredBytes = declaredLength(request);
+    const bytes = Math.max(declaredBytes ?? 0, LEAST_BYTES);
+    if (bytes > MAX_BODY_BYTES) return TOO_LARGE;
+    const lease: Lease = { bytes: 0, since: performance.now(), declaredBytes, stop: undefined };
+    return this.#grow(lease, bytes) ? lease : NO_MEMORY;
   }
 
   release(lease: Lease): void {
@@ -64,9 +67,8 @@ export class BodyBuffer {
       const deadline = setDeadline(lease.since + BODY_TIMEOUT_MS, () => stop(TIMED_OUT));
       this.#arriving.add(lease);
 
-      const length = declaredLength(request);
       // A stream costs more than a small request's whole handling, so it is used only where it must be stopped.
-      const whole = (length !== undefined && length <= SMALL_BODY_BYTES) || !request.body
+      const whole = (lease.declaredBytes ?? Infinity) <= SMALL_BODY_BYTES || !request.body
         ? request.bytes()
         : this.#readStream(reader = request.body.getReader(), lease);
       // A client that hangs up makes the read throw.

@@ -67,8 +67,8 @@ export async function claim(
   group: readonly Wanted[],
 ): Promise<Claimed[]> {
   const bodies = Buffer.concat(group.flatMap(({ payload }) => payload?.body ?? []));
-  // Not Buffer's own includes, which Deno runs as a loop in JavaScript.
-  const isText = isUtf8(bodies) && !Uint8Array.prototype.includes.call(bodies, 0);
+  // Not Buffer's own indexOf, which Deno runs as a loop in JavaScript.
+  const isText = isUtf8(bodies) && Uint8Array.prototype.indexOf.call(bodies, 0) === -1;
   let end = 1;
   const [result] = await sql.unsafe(CLAIM, [
     key.session,

@@ -51,7 +51,7 @@ function quoted(text: string): string {
 
 /** Undefined if the bytes are not UTF-8. */
 export function decode(body: Uint8Array): string | undefined {
-  // Deno's `fatal` decoder takes four times as long as these two calls.
+  // Deno's `fatal` decoder takes up to four times as long as these two calls.
   return isUtf8(body) ? utf8.decode(body) : undefined;
 }
 
