@@ -32,6 +32,8 @@ export interface Copy {
   body: Uint8Array;
   /** The `webhook-id` of an HTTP request. */
   httpId?: string | null;
+  /** When a stream stored it, in Unix milliseconds. */
+  storedAt?: number;
 }
 
 /** Compares what the destinations hold with the senders' record. It never asks hookjet. */
@@ -41,6 +43,7 @@ export class Checker {
   readonly #record: SenderRecord;
   readonly #counts = { ...NO_COUNTS };
   readonly #arrived = new Uint8Array(MAX_EVENTS * SLOTS);
+  readonly #storedAt = new Float64Array(MAX_EVENTS * SLOTS);
   readonly #httpIds = new Map<number, Copy["httpId"]>();
 
   constructor(record: SenderRecord) {
@@ -48,7 +51,7 @@ export class Checker {
   }
 
   /** Takes note of one message or request, and returns its event's number if it is intact. */
-  see({ flow, destination, body, httpId }: Copy): number | undefined {
+  see({ flow, destination, body, httpId, storedAt = 0 }: Copy): number | undefined {
     const where = `${flow}.${destination}`;
     const bytes = Buffer.from(body.buffer, body.byteOffset, body.length);
     const event = Number(/evt_(\d+)/.exec(bytes.toString("latin1", 0, 32))?.[1]);
@@ -61,7 +64,11 @@ export class Checker {
 
     const place = event * SLOTS + slot;
     if (sentTo!.destinations[slot]!.stream) {
-      if (this.#arrived[place]) this.#broken("repeated", event, where);
+      // The two times tell a copy that outlasted the duplicate window from one that had another id.
+      if (this.#arrived[place]) {
+        this.#broken("repeated", event, `${where}, stored at ${this.#storedAt[place]} and ${storedAt}`);
+      }
+      this.#storedAt[place] = storedAt;
     } else if (this.#arrived[place]) {
       this.#counts.httpRepeats++;
       if (!httpId || httpId !== this.#httpIds.get(place)) {

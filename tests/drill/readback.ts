@@ -45,9 +45,10 @@ async function readStream(stage: Stage, stream: string): Promise<void> {
   const { state } = await stage.jetstream(({ streams }) => streams.info(stream));
   if (state.messages === 0) return;
   const consumer = await stage.jetstream((manager) => manager.jetstream().consumers.get(stream));
-  for await (const { subject, data, seq } of await consumer.consume({ max_messages: 2000 })) {
+  for await (const { subject, data, seq, info } of await consumer.consume({ max_messages: 2000 })) {
     const [, flow, destination] = subject.split(".");
-    if (!isFiller(subject)) stage.checker.see({ flow, destination, body: data });
+    const storedAt = Math.round(info.timestampNanos / 1e6);
+    if (!isFiller(subject)) stage.checker.see({ flow, destination, body: data, storedAt });
     if (seq >= state.last_seq) break;
   }
 }
