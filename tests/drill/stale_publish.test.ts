@@ -1,10 +1,10 @@
-// A freeze has to fall within microseconds of a publish to matter, so these tests put it there themselves.
+// A freeze or a late publish has to fall at just the right moment to matter, so these tests put it there.
 import assert from "node:assert/strict";
 import * as v from "valibot";
 import { setLogLevel } from "../../src/core/log.ts";
 import { JetStream, jetstreamSchema } from "../../src/destinations/jetstream/jetstream.ts";
 import { Nats } from "../../src/destinations/jetstream/nats.ts";
-import { eventually, type NatsServer, startNats } from "../support/mod.ts";
+import { eventually, type NatsServer, startNats, startProxy } from "../support/mod.ts";
 
 setLogLevel("error");
 
@@ -46,4 +46,40 @@ Deno.test("a process frozen after its last check sends nothing once NATS has dro
     return true;
   }
   assert.deepEqual(await publishUnder(server, freezeAtLastCheck, "unknown"), ["sound"]);
+});
+
+Deno.test("a publish that lands while the stream is being searched for it is not sent again", async () => {
+  await using server = await startNats();
+  await using proxy = await startProxy(server);
+  const nats = new Nats({ urls: [new URL(`nats://127.0.0.1:${proxy.port}`)] });
+  try {
+    const create = { duplicate_window: "100ms" };
+    const config = v.parse(jetstreamSchema, { stream: "WEBHOOKS", subject: "webhooks.orders", create });
+    const destination = new JetStream(config, nats);
+    await destination.prepare();
+    const direct = (await server.manager()).jetstream();
+    await direct.publish("webhooks.orders", "earlier");
+    const connection = await server.connection();
+    connection.subscribe("$JS.API.CONSUMER.CREATE.>", {
+      max: 1,
+      callback: () => void direct.publish("webhooks.orders", "late", { msgID: "late" }),
+    });
+    await connection.flush();
+
+    // The rest of the search then takes longer than the window.
+    proxy.delayMs = 100;
+    const body = new TextEncoder().encode("late");
+    const message = {
+      id: "late",
+      type: "webhook",
+      headers: [],
+      body,
+      unsureSince: Date.now(),
+      isHeld: () => true,
+    };
+    await eventually(async () => (await destination.send(message, Infinity)).kind === "confirmed");
+    assert.deepEqual((await server.messages()).map(({ text }) => text), ["earlier", "late"]);
+  } finally {
+    await nats.close();
+  }
 });

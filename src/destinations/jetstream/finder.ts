@@ -91,7 +91,11 @@ function createFinder(nats: Nats, stream: string): Finder {
       const info = await streamInfo(link.manager, stream);
       const oldest = group.reduce((time, { since }) => Math.min(time, since), Infinity);
       if (!info || Date.now() - oldest + WINDOW_MARGIN_MS < millis(info.config.duplicate_window)) return [];
-      const { seen } = await extend(link, info, oldest - SKEW_MS);
+      let { seen } = await extend(link, info, oldest - SKEW_MS);
+      // A publish that waited out the same stall as this search can be stored just after the search began.
+      const latest = !group.every(({ messageId }) => seen.has(messageId)) &&
+        await streamInfo(link.manager, stream);
+      if (latest) ({ seen } = await extend(link, latest, oldest - SKEW_MS));
       return group.map(({ messageId }) => seen.get(messageId));
     } catch (error) {
       // Waiting would not help, and a possible repeat is better than an event that is never sent.
