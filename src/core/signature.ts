@@ -23,6 +23,7 @@ export function hmacKey(
   encoding: Encoding,
 ): SignatureKey {
   const hmac = hmacWith(algorithm, secret);
+  // Any digest gives a buffer of the right length, which every signature then reuses.
   const digest = Uint8Array.fromHex(hmac([]));
   const base64 = encoding === "base64url" ? { alphabet: encoding, omitPadding: true } : undefined;
 
